@@ -102,6 +102,12 @@ func (e *Engine) Checkout(ctx context.Context, orderID string, mode messages.Rea
 	return nil
 }
 
+// Foretell brings an order the summary that its payment is committing, so that the two share a
+// commit, or at least need no event between them. Whatever comes of it, Checkout still follows.
+func (e *Engine) Foretell(ctx context.Context, orderID string, forecast *messages.Forecast) {
+	_, _ = e.Orders.Do(ctx, orderID, messages.OrderCommand{By: access.Itself, Foretell: forecast})
+}
+
 // tellPayment gives an order's payment, after telling it what it has to know.
 func (e *Engine) tellPayment(ctx context.Context, o *order.Order, mode messages.ReadMode) (*payment.Payment, error) {
 	command := messages.PaymentCommand{By: access.Itself}

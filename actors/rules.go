@@ -57,7 +57,7 @@ func (r Rules) DecideOrder(ctx context.Context, before persistence.Snapshot[orde
 	}
 	o.ForgetEvents()
 	next := follow(before, o, len(events), request.ID)
-	change, err := persistence.OrderChange(before, next, events, command.KeyID())
+	change, err := persistence.OrderChange(before, next, events, command)
 	return Decision[order.Order]{Next: next, Change: change}, err
 }
 
@@ -78,7 +78,7 @@ func (r Rules) DecidePayment(_ context.Context, before persistence.Snapshot[paym
 	}
 	p.ForgetEvents()
 	next := follow(before, p, len(events), request.ID)
-	change, err := persistence.PaymentChange(before, next, events, command.KeyID())
+	change, err := persistence.PaymentChange(before, next, events, command)
 	return Decision[payment.Payment]{Next: next, Change: change}, err
 }
 

@@ -24,6 +24,17 @@ type OrderCommand struct {
 	Cancel  *Cancel             `json:"cancel,omitzero"`
 	Remind  *Remind             `json:"remind,omitzero"`
 	Tick    bool                `json:"tick,omitzero"`
+	// Foretell is a Settle that does not wait for the payment's commit. It means nothing on another node.
+	Foretell *Forecast `json:"-"`
+}
+
+// Forecast is a summary that a payment has decided on, and is about to commit. What
+// an order makes of it is stored only with that commit or after it.
+type Forecast struct {
+	PaymentID string
+	Summary   settlement.Summary
+	// Stored belongs to the group commit, which sets it once the payment's change has won.
+	Stored bool
 }
 
 // ReadMode says how fresh a read must be.
@@ -94,6 +105,8 @@ func (c OrderCommand) Apply(o *order.Order, now time.Time) error {
 		return o.Remind(c.Remind.Version, now)
 	case c.Settle != nil:
 		o.Settle(*c.Settle, now)
+	case c.Foretell != nil:
+		o.Settle(c.Foretell.Summary, now)
 	case c.Tick:
 		o.Tick(now)
 	default:

@@ -30,17 +30,21 @@ type job[In, Out any] struct {
 	done chan struct{}
 }
 
-// do waits for a batch that starts after the call. If ctx ends first, the job may still run.
-func (b *batcher[In, Out]) do(ctx context.Context, in In) (out Out, err error) {
+// add queues a job for a batch that starts after the call.
+func (b *batcher[In, Out]) add(in In) *job[In, Out] {
 	j := &job[In, Out]{in: in, done: make(chan struct{})}
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	b.queue = append(b.queue, j)
 	if !b.running {
 		b.running = true
 		go b.drain()
 	}
-	b.mu.Unlock()
+	return j
+}
 
+// wait gives the job's result. If ctx ends first, the job may still run.
+func (j *job[In, Out]) wait(ctx context.Context) (out Out, err error) {
 	select {
 	case <-j.done:
 		return j.out, j.err

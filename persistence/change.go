@@ -29,6 +29,9 @@ type Change struct {
 	Raised, Resolved []cases.Concern
 	// Checkout is an order that now has something to tell, or to learn from, its payment.
 	Checkout string
+	// Forecast is what a payment's change has to tell that order. An order's change
+	// that was decided on one has it as its Premise, and counts only if it comes true.
+	Forecast, Premise *messages.Forecast
 	// KeyID is an idempotency key that now belongs to the payment KeyPayment.
 	KeyID, KeyPayment string
 }
@@ -58,12 +61,12 @@ type RefundRow struct {
 const outsideCause payment.Cause = "OUTSIDE"
 
 // OrderChange describes the step from one snapshot of an order to the next.
-func OrderChange(before, after Snapshot[order.Order], events []messages.Event, keyID string) (*Change, error) {
+func OrderChange(before, after Snapshot[order.Order], events []messages.Event, command messages.OrderCommand) (*Change, error) {
 	was, o := before.State, after.State
 	document, err := after.encode()
 	change := &Change{
 		ID: o.ID, From: before.Revision, To: after.Revision, Document: document, Events: events, Order: o,
-		KeyID: keyID, KeyPayment: o.PaymentID,
+		Premise: command.Foretell, KeyID: command.KeyID(), KeyPayment: o.PaymentID,
 	}
 	if o.AwaitsVoid() && !was.AwaitsVoid() || !o.ChasedAt.Equal(was.ChasedAt) {
 		change.Checkout = o.ID
@@ -72,7 +75,7 @@ func OrderChange(before, after Snapshot[order.Order], events []messages.Event, k
 }
 
 // PaymentChange describes the step from one snapshot of a payment to the next.
-func PaymentChange(before, after Snapshot[payment.Payment], events []messages.Event, keyID string) (*Change, error) {
+func PaymentChange(before, after Snapshot[payment.Payment], events []messages.Event, command messages.PaymentCommand) (*Change, error) {
 	was, p := before.State, after.State
 	document, err := after.encode()
 	hadConcerns, concerns := was.Concerns(), p.Concerns()
@@ -82,10 +85,13 @@ func PaymentChange(before, after Snapshot[payment.Payment], events []messages.Ev
 		Refunds:  without(RefundRows(p), RefundRows(was)),
 		Raised:   newConcerns(concerns, hadConcerns),
 		Resolved: newConcerns(hadConcerns, concerns),
-		KeyID:    keyID, KeyPayment: p.ID,
+		KeyID:    command.KeyID(), KeyPayment: p.ID,
 	}
 	if p.Summary.Version != was.Summary.Version {
 		change.Checkout = messages.OrderOf(p)
+	}
+	if change.Checkout != "" && change.From > 0 {
+		change.Forecast = &messages.Forecast{PaymentID: p.ID, Summary: p.Summary}
 	}
 	return change, err
 }

@@ -20,10 +20,26 @@ var ErrStale = errors.New("another change came first")
 
 type commitJob = job[*Change, struct{}]
 
-// commitGroup writes many changes with one statement and one fsync. Sorting by
-// id makes every node lock rows in one order.
+// Commit stores a change with its events, durably and all or nothing. It returns
+// ErrStale if another change came first, a *fault.Error if a constraint refused it
+// or its premise is not stored, and any other error if the outcome is unknown.
+func (s *Snapshots[State]) Commit(ctx context.Context, change *Change) error {
+	queue := &s.store.commits
+	if change.Order != nil && change.From == 0 {
+		queue = &s.store.placings
+	}
+	queued := queue.add(change)
+	if change.Forecast != nil {
+		s.store.OnForecast(change.Checkout, change.Forecast)
+	}
+	_, err := queued.wait(ctx)
+	return err
+}
+
+// commitGroup writes many changes with one statement and one fsync. Sorting makes
+// every node lock rows in one order, and puts a payment's news before its order's.
 func (s *Store) commitGroup(ctx context.Context, jobs []*commitJob) {
-	slices.SortStableFunc(jobs, func(a, b *commitJob) int { return strings.Compare(a.in.ID, b.in.ID) })
+	slices.SortStableFunc(jobs, func(a, b *commitJob) int { return compareChanges(a.in, b.in) })
 	distinct := make([]*commitJob, 0, len(jobs))
 	for i, j := range jobs {
 		// The statement names its winners by id, so only one change of an id may be in it.
@@ -34,8 +50,21 @@ func (s *Store) commitGroup(ctx context.Context, jobs []*commitJob) {
 	s.commitOrSplit(ctx, distinct)
 }
 
+func compareChanges(a, b *Change) int {
+	switch {
+	case a.Payment != nil && b.Order != nil:
+		return -1
+	case a.Order != nil && b.Payment != nil:
+		return 1
+	}
+	return strings.Compare(a.ID, b.ID)
+}
+
 // commitOrSplit halves a group that PostgreSQL refuses, so that one bad change fails alone.
 func (s *Store) commitOrSplit(ctx context.Context, jobs []*commitJob) {
+	if jobs = refuseGroundless(jobs); len(jobs) == 0 {
+		return
+	}
 	batch := Batch{ID: nextBatchID(), Events: make([]messages.Event, 0, len(jobs))}
 	winners, err := commitStatement(batch.ID, column(jobs, func(j *commitJob) *Change { return j.in })).run(ctx, s.batchPool)
 
@@ -54,7 +83,10 @@ func (s *Store) commitOrSplit(ctx context.Context, jobs []*commitJob) {
 	for _, j := range jobs {
 		if _, won := slices.BinarySearch(winners, j.in.ID); won {
 			j.err = nil
+			j.in.NoteStored()
 			batch.add(j.in.Events)
+		} else if j.in.AwaitedPayment() != "" {
+			j.err = ErrGroundless
 		}
 	}
 	s.OnCommit(len(jobs))

@@ -1,6 +1,7 @@
 package persistence
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tiffin/tiffin/domain/ident"
@@ -12,18 +13,11 @@ import (
 // A change finds its row by ctid. That leaves PostgreSQL only one plan, however
 // small the table is when it plans, where a join on the id could become a scan.
 func (s *statement) writeSnapshots(changes []*Change) {
-	var written []string
-	write := func(name string, step func(string, []*Change), takes func(*Change) bool) {
-		if rows := only(changes, takes); len(rows) > 0 {
-			step(name, rows)
-			written = append(written, "table "+name)
-		}
-	}
-	write("orders_created", s.createOrders, func(c *Change) bool { return c.Order != nil && c.From == 0 })
-	write("orders_changed", s.changeOrders, func(c *Change) bool { return c.Order != nil && c.From > 0 })
-	write("payments_created", s.createPayments, func(c *Change) bool { return c.Payment != nil && c.From == 0 })
-	write("payments_changed", s.changePayments, func(c *Change) bool { return c.Payment != nil && c.From > 0 })
-	s.add("won", strings.Join(written, " union all "))
+	s.createPayments(only(changes, func(c *Change) bool { return c.Payment != nil && c.From == 0 }))
+	s.changePayments(only(changes, func(c *Change) bool { return c.Payment != nil && c.From > 0 }))
+	s.createOrders(only(changes, func(c *Change) bool { return c.Order != nil && c.From == 0 }))
+	s.changeOrders(only(changes, func(c *Change) bool { return c.Order != nil && c.From > 0 }))
+	s.add("won", "table "+strings.Join(s.names(), " union all table "))
 }
 
 // The columns of an order that change, and how orderState's arrays become them.
@@ -54,8 +48,11 @@ func orderState(rows []*Change, more ...any) []any {
 	}, more...)
 }
 
-func (s *statement) createOrders(name string, rows []*Change) {
-	s.add(name, `
+func (s *statement) createOrders(rows []*Change) {
+	if len(rows) == 0 {
+		return
+	}
+	s.add("orders_created", `
 		insert into orders (`+orderColumns+`, slot, shop_id, customer_id, service, phone, created_at, total_fen)
 		select `+orderValues+`, unnest(?::smallint[]), unnest(?::text[]), unnest(?::text[]),
 			nullif(unnest(?::text[]), ''), nullif(unnest(?::text[]), ''), unnest(?::timestamptz[]), unnest(?::bigint[])
@@ -71,16 +68,23 @@ func (s *statement) createOrders(name string, rows []*Change) {
 		)...)
 }
 
-func (s *statement) changeOrders(name string, rows []*Change) {
-	s.add(name, `
+func (s *statement) changeOrders(rows []*Change) {
+	if len(rows) == 0 {
+		return
+	}
+	const update = `
 		update orders set revision = c.revision, status = c.status, kept_fen = c.kept_fen, payment_id = c.payment_id,
 			payment_version = c.payment_version, awaits_void = c.awaits_void, cancel_reason = c.cancel_reason,
 			ticket_day = c.ticket_day, ticket = c.ticket, paid_at = c.paid_at, answered_at = c.answered_at,
 			due_at = c.due_at, snapshot = c.snapshot
-		from (select `+orderValues+`, unnest(?::int[])) c (`+orderColumns+`, decided_on)
-		where orders.ctid = (select ctid from orders where id = c.id) and orders.revision = c.decided_on
-		returning orders.id`,
-		orderState(rows, column(rows, decidedOn))...)
+		from (select ` + orderValues + `, unnest(?::int[]), unnest(?::text[])) c (` + orderColumns + `, decided_on, awaited)
+		where orders.ctid = (select ctid from orders where id = c.id) and orders.revision = c.decided_on`
+	args := orderState(rows, column(rows, decidedOn), column(rows, (*Change).AwaitedPayment))
+	if slices.ContainsFunc(rows, func(c *Change) bool { return c.AwaitedPayment() != "" }) {
+		s.add("orders_followed", update+` and (c.awaited = '' or c.awaited in (table payments_changed)) returning orders.id`, args...)
+	} else {
+		s.add("orders_changed", update+` returning orders.id`, args...)
+	}
 }
 
 // The columns of a payment that change, and how paymentState's arrays become them.
@@ -102,8 +106,11 @@ func paymentState(rows []*Change, more ...any) []any {
 	}, more...)
 }
 
-func (s *statement) createPayments(name string, rows []*Change) {
-	s.add(name, `
+func (s *statement) createPayments(rows []*Change) {
+	if len(rows) == 0 {
+		return
+	}
+	s.add("payments_created", `
 		insert into payments (`+paymentColumns+`, slot, owner, business_ref, created_at, amount_fen)
 		select `+paymentValues+`, unnest(?::smallint[]), unnest(?::text[]), unnest(?::text[]), unnest(?::timestamptz[]), unnest(?::bigint[])
 		on conflict (id) do nothing returning id`,
@@ -116,8 +123,11 @@ func (s *statement) createPayments(name string, rows []*Change) {
 		)...)
 }
 
-func (s *statement) changePayments(name string, rows []*Change) {
-	s.add(name, `
+func (s *statement) changePayments(rows []*Change) {
+	if len(rows) == 0 {
+		return
+	}
+	s.add("payments_changed", `
 		update payments set revision = c.revision, status = c.status, kept_attempt = c.kept_attempt,
 			summary_version = c.summary_version, due_at = c.due_at, snapshot = c.snapshot
 		from (select `+paymentValues+`, unnest(?::int[])) c (`+paymentColumns+`, decided_on)

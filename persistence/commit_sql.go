@@ -14,14 +14,15 @@ import (
 // lists those. Every later step writes only for them. "(x in (…)) is true" makes that
 // test a hash lookup, where a join might be planned as a nested loop.
 func commitStatement(batch int64, changes []*Change) *statement {
-	s := &statement{steps: make([]step, 0, maxSteps)}
+	const usualSteps = 8
+	s := &statement{steps: make([]step, 0, usualSteps)}
 	s.writeSnapshots(changes)
 	s.writeAttempts(gather(changes, func(c *Change) []AttemptRow { return c.Attempts }))
 	s.writeRefunds(gather(changes, func(c *Change) []RefundRow { return c.Refunds }))
 	s.writeEvents(batch, gather(changes, func(c *Change) []messages.Event { return c.Events }))
 	s.openCases(gather(changes, func(c *Change) []cases.Concern { return c.Raised }))
 	s.resolveCases(gather(changes, func(c *Change) []cases.Concern { return c.Resolved }))
-	s.queueCheckouts(only(changes, func(c *Change) bool { return c.Checkout != "" }))
+	s.queueCheckouts(only(changes, func(c *Change) bool { return c.Checkout != "" }), followers(changes))
 	s.claimKeys(only(changes, func(c *Change) bool { return c.KeyID != "" }))
 	return s
 }
@@ -155,17 +156,19 @@ func (s *statement) resolveCases(rows []*cases.Concern) {
 	)
 }
 
-func (s *statement) queueCheckouts(rows []*Change) {
+// queueCheckouts leaves out a payment whose order has taken its summary in this statement.
+func (s *statement) queueCheckouts(rows []*Change, followerOf map[*messages.Forecast]string) {
 	if len(rows) == 0 {
 		return
 	}
 	s.add("checkouts_queued", `
 		insert into checkouts (order_id, slot)
-		select order_id, slot from unnest(?::text[], ?::text[], ?::smallint[]) c (id, order_id, slot)
-		where (id in (select id from won)) is true`,
+		select order_id, slot from unnest(?::text[], ?::text[], ?::smallint[], ?::text[]) c (id, order_id, slot, follower)
+		where (id in (select id from won)) is true and (follower in (select id from won)) is false`,
 		column(rows, changeID),
 		column(rows, func(c *Change) string { return c.Checkout }),
 		column(rows, func(c *Change) int { return ident.Slot(c.Checkout) }),
+		column(rows, func(c *Change) string { return followerOf[c.Forecast] }),
 	)
 }
 

@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// withinBatch sorts the events of one commit, in which an order's may follow from its payment's.
+const withinBatch = `starts_with(type, 'order.'), entity_id, revision`
+
 // TimelineEntry is a stored event, with what is never published of it.
 type TimelineEntry struct {
 	By, Detail string
@@ -20,7 +23,7 @@ func (s *Store) Timeline(ctx context.Context, ids ...string) ([]TimelineEntry, e
 		select coalesce(actor, ''), coalesce(detail, ''), body from (
 			select created_at, id from orders where id = any($1) union all select created_at, id from payments where id = any($1)
 		) entities (born_at, entity_id) join events using (born_at, entity_id)
-		order by max(batch) over (partition by entity_id order by revision), entity_id, revision`, ids)
+		order by max(batch) over (partition by entity_id order by revision), `+withinBatch, ids)
 }
 
 // ServiceEvent is one of a service's events, and its place among them.
@@ -42,7 +45,7 @@ func (s *Store) ServiceEvents(ctx context.Context, service string, after int64, 
 				where service = $1 and position is null and batch <= (
 					select max(batch) from (
 						select batch from events where service = $1 and position is null order by position, batch limit $2) oldest)
-				order by batch, entity_id, revision) ordered
+				order by batch, `+withinBatch+`) ordered
 		) numbered
 		where (events.born_at, events.entity_id, events.revision) = (numbered.born_at, numbered.entity_id, numbered.revision)`, service, limit)
 	if err := s.pool.SendBatch(ctx, numbering).Close(); err != nil {

@@ -44,8 +44,8 @@ func (s *Store) ClaimUnpublished(ctx context.Context, limit int) ([]Batch, error
 			returning batch)
 		select batch, coalesce(entity_id, ''), coalesce(subject, ''), coalesce(revision, 0), body
 		from claimed left join lateral (
-			select entity_id, subject, revision, body from events where batch = claimed.batch offset 0) e on true
-		order by batch, entity_id, revision`, limit)
+			select entity_id, type, subject, revision, body from events where batch = claimed.batch offset 0) e on true
+		order by batch, `+withinBatch, limit)
 	var batches []Batch
 	for _, row := range rows {
 		if len(batches) == 0 || batches[len(batches)-1].ID != row.Batch {

@@ -70,7 +70,7 @@ func newSnapshots[State any](store *Store, table string) *Snapshots[State] {
 
 // Load gives the latest snapshot, or a blank one.
 func (s *Snapshots[State]) Load(ctx context.Context, id string) (Snapshot[State], error) {
-	row, err := s.loads.do(ctx, id)
+	row, err := s.loads.add(id).wait(ctx)
 	if err != nil || row.revision == 0 {
 		return Blank[State](), err
 	}
@@ -79,20 +79,8 @@ func (s *Snapshots[State]) Load(ctx context.Context, id string) (Snapshot[State]
 
 // Revision gives the latest revision, or 0.
 func (s *Snapshots[State]) Revision(ctx context.Context, id string) (int, error) {
-	row, err := s.revisions.do(ctx, id)
+	row, err := s.revisions.add(id).wait(ctx)
 	return row.revision, err
-}
-
-// Commit stores a change with its events, durably and all or nothing. It returns
-// ErrStale if another change came first, a *fault.Error if a constraint refused
-// it, and any other error if the outcome is unknown.
-func (s *Snapshots[State]) Commit(ctx context.Context, change *Change) error {
-	queue := &s.store.commits
-	if change.Order != nil && change.From == 0 {
-		queue = &s.store.placings
-	}
-	_, err := queue.do(ctx, change)
-	return err
 }
 
 func (s *Store) readRows(sql string) func(context.Context, []*job[string, storedRow]) {

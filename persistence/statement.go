@@ -22,7 +22,7 @@ type statement struct {
 	args  []any
 }
 
-// step is a WITH query.
+// step is a WITH query. Its name and those of the steps before it decide its SQL.
 type step struct{ name, sql string }
 
 // add adds a step. Each ? in it takes the next argument.
@@ -30,15 +30,15 @@ func (s *statement) add(name, sql string, args ...any) {
 	s.steps, s.args = append(s.steps, step{name, sql}), append(s.args, args...)
 }
 
-// maxSteps is the most that one statement has.
-const maxSteps = 14
+func (s *statement) names() []string {
+	return column(s.steps, func(each step) string { return each.name })
+}
 
-// statementTexts holds the text of each list of steps that has been run.
+// statementTexts holds the text of each list of steps that has been run, by their names.
 var statementTexts sync.Map
 
 func (s *statement) text() string {
-	var shape [maxSteps]step
-	copy(shape[:], s.steps)
+	shape := strings.Join(s.names(), ",")
 	if known, found := statementTexts.Load(shape); found {
 		text, _ := known.(string)
 		return text

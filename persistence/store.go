@@ -15,6 +15,7 @@ import (
 	"github.com/tiffin/tiffin/domain/ident"
 	"github.com/tiffin/tiffin/domain/order"
 	"github.com/tiffin/tiffin/domain/payment"
+	"github.com/tiffin/tiffin/messages"
 )
 
 const (
@@ -42,6 +43,8 @@ type Store struct {
 	tickets           ticketBlocks
 	// OnCommit, set before use, is told the size of each group commit.
 	OnCommit func(changes int)
+	// OnForecast, set before use, is told what a payment's change has for its order, once that change is queued. It must not wait.
+	OnForecast func(orderID string, forecast *messages.Forecast)
 }
 
 // Open connects, and brings the schema up to date.
@@ -59,7 +62,7 @@ func open(ctx context.Context, url string, prepare func(context.Context, *pgxpoo
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{committed: make(chan Batch, committedBacklog), OnCommit: func(int) {}}
+	s := &Store{committed: make(chan Batch, committedBacklog), OnCommit: func(int) {}, OnForecast: func(string, *messages.Forecast) {}}
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}

@@ -32,6 +32,13 @@ var CheckoutSubjects = []string{
 	"tiffin.payment.*", "tiffin.refund.*", messages.OrderSubject("*", "cancelling"), messages.OrderSubject("*", "refunding"),
 }
 
+// Foretell passes a payment's forecast to its order, if that is on this node, and does not wait.
+func (w *Workers) Foretell(orderID string, forecast *messages.Forecast) {
+	if slots := w.Slots(); slots.Has(ident.Slot(orderID)) {
+		go w.Engine.Foretell(context.Background(), orderID, forecast)
+	}
+}
+
 // Nudge runs checkout for the order that an event names. The event is no evidence:
 // a forged one does nothing, and one that cannot be handled opens a case and is dropped.
 func (w *Workers) Nudge(ctx context.Context, delivery bus.Delivery) error {

@@ -53,6 +53,10 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 		"a void is left to the nudge", "persistence/change.go",
 		"o.AwaitsVoid() && !was.AwaitsVoid() || ", "", "I7 order",
 	},
+	{
+		"an order trusts a forecast", "persistence/change.go",
+		"Premise: command.Foretell, ", "", "I6 (order|payment)",
+	},
 }
 
 // TestPlantedBugs always checks that each bug still fits the source. Only -plant pays for the builds.

@@ -68,6 +68,9 @@ func (s *shelf[State]) Revision(_ context.Context, id string) (int, error) {
 
 func (s *shelf[State]) Commit(_ context.Context, change *persistence.Change) error {
 	s.mayCrash("crash before a commit", change.ID)
+	if change.Forecast != nil && s.chance(0.5) { // Or else the order is on another node.
+		s.spawn(s.within(5*time.Millisecond), func() { s.foretell(change) })
+	}
 	s.travel(change.ID)
 	switch {
 	case s.strikes(0.5, "commit lost", change.ID):
@@ -85,7 +88,15 @@ func (s *shelf[State]) Commit(_ context.Context, change *persistence.Change) err
 	return err
 }
 
+func (w *world) foretell(change *persistence.Change) {
+	unwinds[crash](func() { w.engine.Foretell(context.Background(), change.Checkout, change.Forecast) })
+}
+
 func (s *shelf[State]) write(change *persistence.Change) error {
+	if change.AwaitedPayment() != "" {
+		s.note("groundless commit refused", change.ID)
+		return persistence.ErrGroundless
+	}
 	stored := s.rows[change.ID]
 	if stored == nil && change.From > 0 || stored != nil && stored.Revision != change.From {
 		s.note("stale commit refused", change.ID)
@@ -99,6 +110,9 @@ func (s *shelf[State]) write(change *persistence.Change) error {
 		s.rows[change.ID], s.ids = stored, append(s.ids, change.ID)
 	}
 	s.note("commit", change.ID)
+	if change.NoteStored(); change.Premise != nil {
+		s.note("commit on a forecast", change.ID)
+	}
 	stored.Revision, stored.document = change.To, change.Document
 	for _, event := range change.Events {
 		s.require(event.Revision > stored.history.LastRevision, "I7: event %s is stored twice", event.ID())

@@ -72,7 +72,7 @@ var mustHappen = []string{
 	"cancelled: NOT_ACCEPTED", "cancelled: REFUNDED", "cancelled: TIMEOUT",
 	"payment.attempt_unknown", "payment.attempt_refused", "payment.surplus_received", "payment.closed",
 	"refund.succeeded", "refund.failed", "refund.replaced", "refund.settled_outside", "refund.made_outside",
-	"case: REFUND_SLOW", "balance too low", "stale commit refused",
+	"case: REFUND_SLOW", "balance too low", "stale commit refused", "commit on a forecast", "groundless commit refused",
 	"fault: crash before a commit", "fault: crash after a commit", "fault: commit lands late", "fault: second activation",
 	"fault: call lands late", "fault: call's reply lost", "fault: notification lost", "fault: nudge lost", "fault: channel down",
 }

@@ -145,7 +145,7 @@ func (n *Node) wireEngine(accounts *channel.Accounts) {
 		n.workers.Gates[name] = channel.NewGate(s.ChannelRate, s.ChannelCalls)
 	}
 	n.relay = &relay.Relay{Store: n.Store, ReplayWindow: s.ReplayWindow, Log: n.Log}
-	n.nudge = n.workers.Nudge
+	n.nudge, n.Store.OnForecast = n.workers.Nudge, n.workers.Foretell
 	n.instrument()
 	accounts.Wrap(func(name payment.Account, account channel.Channel) channel.Channel {
 		return n.workers.Gates[name.Channel].Guard(account)
