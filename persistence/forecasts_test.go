@@ -99,7 +99,7 @@ func TestAnOrderSharesItsPaymentsCommitAndItsEventComesSecondEverywhere(t *testi
 	want, body := []string{"payment.closed", "order.cancelled"}, func(e messages.Event) []byte { return e.Body }
 	assert.Equal(t, want, typesOf(t, (<-p.store.Committed()).Events, body))
 	assert.Equal(t, want, typesOf(t, swept[2].Events, body))
-	assert.Equal(t, want, typesOf(t, timeline, func(e persistence.TimelineEntry) []byte { return e.Body }))
+	assert.Equal(t, append([]string{"payment.close_requested"}, want...), typesOf(t, timeline, func(e persistence.TimelineEntry) []byte { return e.Body }))
 	assert.Equal(t, want, typesOf(t, ofService, func(e persistence.ServiceEvent) []byte { return e.Body }))
 }
 
