@@ -109,7 +109,6 @@ func (a *Activation[State, C]) try(ctx context.Context, request Request[C]) (Rep
 	decision, err := a.behaviour.Decide(ctx, known, request)
 	if err == nil && decision.Change != nil {
 		if err = a.behaviour.Storage.Commit(ctx, decision.Change); err == nil {
-			decision.Next.Document = decision.Change.Document
 			a.remember(decision.Next)
 			return Reply[State]{Result: Result[State]{State: a.memory.State, Changed: true}, Revision: a.memory.Revision}, nil
 		}

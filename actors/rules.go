@@ -58,7 +58,7 @@ func (r Rules) DecideOrder(ctx context.Context, before persistence.Snapshot[orde
 	o.ForgetEvents()
 	next := follow(before, o, len(events), request.ID)
 	change, err := persistence.OrderChange(before, next, events, command)
-	return Decision[order.Order]{Next: next, Change: change}, err
+	return decide(next, change), err
 }
 
 // DecidePayment applies a command to a payment.
@@ -79,7 +79,12 @@ func (r Rules) DecidePayment(_ context.Context, before persistence.Snapshot[paym
 	p.ForgetEvents()
 	next := follow(before, p, len(events), request.ID)
 	change, err := persistence.PaymentChange(before, next, events, command)
-	return Decision[payment.Payment]{Next: next, Change: change}, err
+	return decide(next, change), err
+}
+
+func decide[State any](next persistence.Snapshot[State], change *persistence.Change) Decision[State] {
+	next.Document = change.Document
+	return Decision[State]{Next: next, Change: change}
 }
 
 func (r Rules) now() time.Time { return stamp(r.Now()) }

@@ -22,7 +22,8 @@ type OrderData struct {
 	Ticket       int                `json:"ticket,omitzero"`
 	CancelReason order.CancelReason `json:"cancelReason,omitzero"`
 
-	// Items, Note and AcceptBy are in order.paid only.
+	// Items is what to make in order.paid, and what to leave out in order.items_refunded.
+	// Note and AcceptBy are in order.paid only.
 	Items    []order.Line `json:"items,omitzero"`
 	Note     string       `json:"note,omitzero"`
 	AcceptBy time.Time    `json:"acceptBy,omitzero"`
@@ -43,13 +44,13 @@ func OrderEvents(o *order.Order, origin Origin) ([]Event, error) {
 		data := OrderData{
 			ID: o.ID, ShopID: o.ShopID, Status: happened.Status, Version: happened.Version, Revision: event.Revision,
 			Metadata: o.Metadata, ExternalRef: o.ExternalRef, Total: o.Total, Currency: money.Currency,
-			Fulfilment: o.Fulfilment, Ticket: o.Ticket.Number,
+			Fulfilment: o.Fulfilment, Ticket: o.Ticket.Number, Items: happened.Lines,
 		}
 		switch happened.Status {
 		case order.Cancelling, order.Refunding, order.Cancelled:
 			data.CancelReason = o.CancelReason
 		case order.Paid:
-			if happened.What != order.Reminded {
+			if happened.What != order.Reminded && happened.What != order.ItemsRefunded {
 				data.Items, data.Note, data.AcceptBy = o.Lines, o.Note, o.AcceptBy()
 			}
 		default:

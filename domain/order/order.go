@@ -75,6 +75,8 @@ type Event struct {
 	What    string
 	Status  Status
 	Version int
+	// Lines are the units that an ItemsRefunded is about.
+	Lines []Line
 }
 
 // The events that are not named after the status which they enter.
@@ -82,6 +84,7 @@ const (
 	Placed          = "placed"
 	PaymentAttached = "payment_attached"
 	Reminded        = "reminded"
+	ItemsRefunded   = "items_refunded"
 )
 
 // Exists reports whether the order has been placed.

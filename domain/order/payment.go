@@ -32,8 +32,23 @@ func (o *Order) AttachPayment(paymentID string, version int, timeNeeded time.Dur
 // Settle takes in the payment's summary, unless a newer one came first.
 func (o *Order) Settle(summary settlement.Summary, now time.Time) {
 	if o.PaymentID != "" && summary.Version > o.Payment.Version {
+		known := o.Payment.RefundedUnits
 		o.Payment = summary
 		o.followPayment(now)
+		o.reportRefundedUnits(known)
+	}
+}
+
+// reportRefundedUnits tells a kitchen that has the order which units, beyond those known, to leave out.
+func (o *Order) reportRefundedUnits(known map[string]int) {
+	var lines []Line
+	for _, line := range o.Lines {
+		if line.Quantity = o.Payment.RefundedUnits[line.ID] - known[line.ID]; line.Quantity > 0 {
+			lines = append(lines, line)
+		}
+	}
+	if len(lines) > 0 && o.InKitchen() {
+		o.events = append(o.events, Event{What: ItemsRefunded, Status: o.Status, Version: o.Version, Lines: lines})
 	}
 }
 

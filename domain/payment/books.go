@@ -2,6 +2,7 @@ package payment
 
 import (
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/tiffin/tiffin/domain/money"
@@ -138,15 +139,16 @@ func (p *Payment) replace(r *Refund, amount money.Amount, why string, at Moment)
 	if amount <= 0 || p.madeAndLost(origin, a) {
 		return nil
 	}
-	r.ReplacedBy = p.unusedRefundNumber(origin, a)
 	purpose := *r
 	purpose.Amount = amount
-	return p.openRefund(origin, purpose, at)
+	next := p.openRefund(origin, purpose, at)
+	p.Refund(purpose.ID).ReplacedBy = next.ID
+	return next
 }
 
 // summarise brings the summary up to date, and moves its version if it changed.
 func (p *Payment) summarise() {
-	summary := settlement.Summary{Version: p.Summary.Version, Closed: p.Status == Closed, Voided: p.Voided}
+	summary := settlement.Summary{Version: p.Summary.Version, Closed: p.Status == Closed, Voided: p.Voided, RefundedUnits: p.refundedUnits()}
 	principal := p.Attempt(p.Kept)
 	if principal != nil {
 		summary.Kept, summary.PaidAt = principal.Received, principal.PaidAt
@@ -164,7 +166,7 @@ func (p *Payment) summarise() {
 		books := p.Books(principal)
 		summary.Refunded, summary.RefundStatus = books.Returned(), books.status()
 	}
-	if summary != p.Summary {
+	if !reflect.DeepEqual(summary, p.Summary) {
 		summary.Version++
 		p.Summary = summary
 	}

@@ -3,6 +3,7 @@ package payment
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -136,17 +137,27 @@ func (p *Payment) Refund(id string) *Refund {
 	return nil
 }
 
+// refundedUnits counts the units of each part that refunds have taken. It is nil if there are none.
+func (p *Payment) refundedUnits() (taken map[string]int) {
+	for _, r := range p.Refunds {
+		if r.ReplacedBy != "" {
+			continue
+		}
+		for _, part := range r.Parts {
+			if taken == nil {
+				taken = map[string]int{}
+			}
+			taken[part.Ref] += part.Quantity
+		}
+	}
+	return taken
+}
+
 // priceParts prices units as the next ones of their kind, so that refunding all
 // of them, in however many steps, returns exactly their worth.
 func (p *Payment) priceParts(parts []Part) (money.Amount, error) {
 	taken := map[string]int{}
-	for _, r := range p.Refunds {
-		for _, part := range r.Parts {
-			if r.ReplacedBy == "" {
-				taken[part.Ref] += part.Quantity
-			}
-		}
-	}
+	maps.Copy(taken, p.refundedUnits())
 	var amount money.Amount
 	for i, part := range parts {
 		before := taken[part.Ref]

@@ -34,6 +34,8 @@ type Summary struct {
 	// RefundStatus and Refunded leave out the surplus of paying twice.
 	RefundStatus RefundStatus `json:"refundStatus,omitzero"`
 	Refunded     money.Amount `json:"refunded,omitzero"`
+	// RefundedUnits counts, by line, the units for which a refund has been asked. Nobody may change it.
+	RefundedUnits map[string]int `json:"refundedUnits,omitzero"`
 }
 
 // Final reports whether the payment has succeeded or closed.

@@ -46,6 +46,7 @@ type Lifecycle struct {
 	CancelReason   *order.CancelReason     `json:"cancelReason" enum:"CUSTOMER,MERCHANT_REJECTED,MERCHANT_CANCELLED,NOT_ACCEPTED,REFUNDED,TIMEOUT"`
 	RefundStatus   settlement.RefundStatus `json:"refundStatus" enum:"NONE,PENDING,SUCCEEDED,FAILED"`
 	RefundedAmount money.Amount            `json:"refundedAmount"`
+	RefundedLines  []RefundedLine          `json:"refundedLines,omitempty" doc:"The units for which a refund has been asked, which the kitchen leaves out"`
 }
 
 // TransformSchema adds the null that an enum tag cannot express.
@@ -67,6 +68,11 @@ func OfOrder(o *order.Order, to access.Caller) *Order {
 			CancelReason: orNull(o.CancelReason), RefundStatus: cmp.Or(o.Payment.RefundStatus, settlement.NoRefund),
 			RefundedAmount: o.Payment.Refunded,
 		},
+	}
+	for _, line := range o.Lines {
+		if units := o.Payment.RefundedUnits[line.ID]; units > 0 {
+			shown.Lifecycle.RefundedLines = append(shown.Lifecycle.RefundedLines, RefundedLine{LineID: line.ID, Quantity: units})
+		}
 	}
 	if o.Status == order.Paid {
 		shown.Lifecycle.AcceptBy = o.AcceptBy()

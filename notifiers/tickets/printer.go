@@ -1,5 +1,5 @@
 // Package tickets owns what a kitchen's printer prints: a ticket for each paid
-// order, its reminders and its cancellation, each once however often it is told.
+// order, its reminders, its refunded dishes and its cancellation, each once however often it is told.
 package tickets
 
 import (
@@ -86,6 +86,8 @@ func (p *Printer) handle(event *orderEvent) error {
 		return p.printTicket(event)
 	case "order.reminded":
 		return p.printOnce(fmt.Sprintf("%s:reminded:%d", id, event.Data.Revision), reminder, event)
+	case "order.items_refunded":
+		return p.printOnce(fmt.Sprintf("%s:refunded:%d", id, event.Data.Revision), leaveOut, event)
 	case "order.cancelling", "order.refunding", "order.cancelled":
 		return p.printOnce(over, cancellation, event)
 	case "order.completed":

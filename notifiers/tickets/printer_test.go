@@ -84,13 +84,16 @@ func TestEachSlipIsPrintedOnce(t *testing.T) {
 	events := []*orderEvent{
 		eventOf("placed", 0, 1, noon), eventOf("cancelled", 0, 2, noon),
 		eventOf("paid", 1, 3, noon), eventOf("paid", 1, 3, noon), eventOf("reminded", 1, 4, noon), eventOf("reminded", 1, 5, noon),
+		eventOf("items_refunded", 1, 6, noon), eventOf("items_refunded", 1, 6, noon),
 		eventOf("paid", 2, 3, noon), eventOf("refunding", 2, 4, noon), eventOf("cancelled", 2, 5, noon),
 		// These come out of order.
 		eventOf("refunding", 3, 4, noon), eventOf("paid", 3, 3, noon),
 		eventOf("accepted", 4, 4, noon), eventOf("paid", 4, 3, noon),
 		eventOf("completed", 5, 6, noon), eventOf("paid", 5, 3, noon),
 	}
-	require.Equal(t, []string{"#1 NEW ORDER", "#1 REMINDER", "#1 REMINDER", "#2 NEW ORDER", "#2 CANCELLED", "#3 CANCELLED", "#4 NEW ORDER"}, d.prints(events...))
+	require.Equal(t, []string{
+		"#1 NEW ORDER", "#1 REMINDER", "#1 REMINDER", "#1 LEAVE OUT", "#2 NEW ORDER", "#2 CANCELLED", "#3 CANCELLED", "#4 NEW ORDER",
+	}, d.prints(events...))
 	require.NoError(t, d.printer.Handle(t.Context(), bus.Delivery{Data: []byte("not JSON")}))
 	require.NoError(t, writeSynced(d.path, os.O_APPEND, []byte("\nhalf a li\x00\x00")))
 	d.restart()
@@ -150,6 +153,7 @@ func TestATicketsLayout(t *testing.T) {
 --------------------------------
 合计 Total: 41.00
 `+event.Data.ID+"\n\n", layOut(ticket, event, 32, time.UTC))
+	require.Contains(t, layOut(leaveOut, event, 32, time.UTC), "\n10 x Iced jasmine tea")
 }
 
 func TestAnyTextFitsThePaperAndStaysText(t *testing.T) {

@@ -17,6 +17,7 @@ type kind string
 const (
 	ticket       kind = "新订单 NEW ORDER"
 	reminder     kind = "催单 REMINDER"
+	leaveOut     kind = "退菜 LEAVE OUT"
 	cancellation kind = "已取消 CANCELLED"
 	// repeat replaces the heading of a ticket that may have been printed before.
 	repeat kind = "补打 REPRINT"
@@ -39,23 +40,29 @@ func layOut(heading kind, event *orderEvent, columns int, zone *time.Location) s
 	p.write("", event.Time.In(zone).Format("01-02 15:04")+" "+fulfilments[o.Fulfilment])
 	switch heading {
 	case ticket, repeat:
-		p.rule("-")
-		for _, line := range o.Items {
-			p.write(fmt.Sprintf("%2d x ", line.Quantity), line.Name)
-			for _, option := range line.Options {
-				p.write("     + ", option.Name)
-			}
-		}
+		listDishes(p, o.Items)
 		if printable(o.Note) != "" {
 			p.rule("-")
 			p.write("备注 Note: ", o.Note)
 		}
 		p.rule("-")
 		p.write("合计 Total: ", o.Total.String())
+	case leaveOut:
+		listDishes(p, o.Items)
 	case cancellation:
 		p.write("", cmp.Or(reasons[o.CancelReason], string(o.CancelReason)))
 	case reminder:
 	}
 	p.write("", o.ID)
 	return p.String() + "\n"
+}
+
+func listDishes(p *paper, lines []order.Line) {
+	p.rule("-")
+	for _, line := range lines {
+		p.write(fmt.Sprintf("%2d x ", line.Quantity), line.Name)
+		for _, option := range line.Options {
+			p.write("     + ", option.Name)
+		}
+	}
 }

@@ -108,19 +108,32 @@ func (t Targets) control(scheme string) func(network, address string, _ syscall.
 }
 
 func (t Targets) permit(scheme string, address netip.Addr) error {
-	address = address.WithZone("").Unmap()
-	if nat64.Contains(address) {
-		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
-	}
-	holds := func(network netip.Prefix) bool { return network.Contains(address) }
-	public := address.IsGlobalUnicast() && !address.IsPrivate() && (address.Is4() || holds(globalIPv6)) && !slices.ContainsFunc(special, holds)
 	switch {
-	case slices.ContainsFunc(t.allowed, holds):
+	case within(address, t.allowed...):
 		return nil
-	case !public:
+	case !IsPublic(address):
 		return errInternal
 	case scheme != "https":
 		return errInClear
 	}
 	return nil
+}
+
+// IsPublic reports whether an address belongs to the internet at large.
+func IsPublic(address netip.Addr) bool {
+	address = unwrap(address)
+	return address.IsGlobalUnicast() && !address.IsPrivate() && (address.Is4() || within(address, globalIPv6)) && !within(address, special...)
+}
+
+func within(address netip.Addr, networks ...netip.Prefix) bool {
+	return slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(unwrap(address)) })
+}
+
+// unwrap gives the IPv4 address that an IPv6 one stands for, if any.
+func unwrap(address netip.Addr) netip.Addr {
+	address = address.WithZone("").Unmap()
+	if nat64.Contains(address) {
+		return netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
+	}
+	return address
 }

@@ -24,7 +24,7 @@ func (stored Order) Check() []Breach {
 
 	history.checkStart(f, "order."+order.Placed, stored.Revision)
 	history.checkCount(f, "payments made", oneIf(!o.PaidAt.IsZero()), "order.paid")
-	if steps := len(history.Types) - history.count("order."+order.Reminded); steps > o.Version || steps < o.Version && history.Whole {
+	if steps := len(history.Types) - history.count("order."+order.Reminded, "order."+order.ItemsRefunded); steps > o.Version || steps < o.Version && history.Whole {
 		f.add(NothingDropped, "it is at version %d after %d events that move the version", o.Version, steps)
 	}
 	if o.Payment.Version > 0 && !stored.PaymentOpened {

@@ -109,7 +109,8 @@ func TestAManagerRefundsASoldOutDishFromTheBoardInChinese(t *testing.T) {
 	}
 	r.Admin.Put("/management/shops/"+rig.Shop+"/menu", rig.Object{"items": dishes}).Is(http.StatusOK)
 	o := r.PaidOrder()
-	board := signedInTab(t, r.Manager, "/kitchen")
+	board, cook := signedInTab(t, r.Manager, "/kitchen"), signedInTab(t, r.Staff, "/kitchen")
+	cook.counts(".card", 1)
 	board.press("Sold out")
 	board.counts("dialog [role=switch]", 21)
 	board.fill("find=ＮＯＯ")
@@ -128,6 +129,8 @@ func TestAManagerRefundsASoldOutDishFromTheBoardInChinese(t *testing.T) {
 	board.confirm("确认并退款", "line1=1")
 	board.sees(".card", "已退款 ¥17.00")
 	assert.Equal(t, order.Paid, r.Order(o.ID).Status)
+	assert.Regexp(t, `(?s)^1×\s*Noodles.*共 2 份，已退 1 份`, board.text(".card li"))
+	cook.sees(".card li", "1 of 2 refunded")
 }
 
 func TestABoardWhoseNodeWasKilledShowsEveryOrder(t *testing.T) {

@@ -101,7 +101,7 @@ func TestAPoisonMessageOpensACaseAndBlocksNothing(t *testing.T) {
 func TestStoredEventsAreKeptForTheTimeSet(t *testing.T) {
 	t.Parallel()
 	const week = 7 * 24 * time.Hour
-	r := rig.Start(t, node.Environment{"TIFFIN_KEEP_EVENTS": week.String()})
+	r := rig.Start(t, node.Environment{"TIFFIN_KEEP_EVENTS": "7d"})
 	old, recent := r.Place(), r.Place()
 	r.AwaitDrained()
 	for id, age := range map[string]time.Duration{old.ID: week + time.Hour, recent.ID: week - time.Hour} {

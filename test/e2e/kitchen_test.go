@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tiffin/tiffin/domain/access"
@@ -12,6 +13,7 @@ import (
 	"github.com/tiffin/tiffin/domain/order"
 	"github.com/tiffin/tiffin/domain/payment"
 	"github.com/tiffin/tiffin/httpapi/view"
+	"github.com/tiffin/tiffin/messages"
 	"github.com/tiffin/tiffin/test/rig"
 )
 
@@ -101,6 +103,34 @@ func TestThreeOrdersInARowThatRunOutPauseTheShop(t *testing.T) {
 	require.False(t, rig.Read[view.Shop](r.Staff.Put(canteen+"/availability", object{"open": true}), http.StatusOK).Unattended)
 	miss(3)
 	awaitPause()
+}
+
+func TestTheKitchenHearsOfEachDishRefundedWhileItHasTheOrder(t *testing.T) {
+	r := start(t)
+	o := r.PaidOrder(object{"fulfilment": "PICKUP", "address": nil, "items": []object{{"sku": "noodles", "quantity": 5}}})
+	refund := func(what object) {
+		what["reason"] = "Sold out"
+		r.Manager.Post("/management/orders/"+o.ID+"/refunds", what).Is(http.StatusCreated)
+	}
+	refundUnits := func(units int) { refund(object{"lines": []object{{"lineId": "1", "quantity": units}}}) }
+	refundUnits(2)
+	refund(object{"amount": "0.01"})
+	o = r.Step(o, "acceptance")
+	refundUnits(1)
+	r.Step(r.Step(o, "readiness"), "completion")
+	refundUnits(1)
+	require.Equal(t, []view.RefundedLine{{LineID: "1", Quantity: 4}}, r.Order(o.ID).Lifecycle.RefundedLines)
+
+	var leftOut []int
+	for _, event := range r.Published() {
+		if event.Type == "order.items_refunded" {
+			var whole messages.CloudEvent[messages.OrderData]
+			require.NoError(t, json.Unmarshal(event.Raw, &whole))
+			require.Len(t, whole.Data.Items, 1)
+			leftOut = append(leftOut, whole.Data.Items[0].Quantity)
+		}
+	}
+	require.Equal(t, []int{2, 1}, leftOut)
 }
 
 func TestAShopTakesOrdersOnlyInItsHours(t *testing.T) {

@@ -67,7 +67,7 @@ func TestSimulation(t *testing.T) {
 }
 
 var mustHappen = []string{
-	"order.completed", "order.reminded", "order.cancelling", "order.refunding",
+	"order.completed", "order.reminded", "order.items_refunded", "order.cancelling", "order.refunding",
 	"cancelled: CUSTOMER", "cancelled: MERCHANT_REJECTED", "cancelled: MERCHANT_CANCELLED",
 	"cancelled: NOT_ACCEPTED", "cancelled: REFUNDED", "cancelled: TIMEOUT",
 	"payment.attempt_unknown", "payment.attempt_refused", "payment.surplus_received", "payment.closed",

@@ -5,6 +5,7 @@ import (
 	"github.com/tiffin/tiffin/domain/money"
 	"github.com/tiffin/tiffin/domain/order"
 	"github.com/tiffin/tiffin/domain/payment"
+	"reflect"
 )
 
 // promises is what callers were told, which no audit of the database can see.
@@ -53,7 +54,7 @@ func (w *world) checkSettled() {
 		o := w.db.orders.state(id)
 		w.require(o.Status == order.Completed || o.Status == order.Cancelled, "order %s is left %s", id, o.Status)
 		if p := w.db.payments.state(o.PaymentID); o.PaymentID != "" {
-			w.require(p != nil && p.Summary == o.Payment, "order %s is left at odds with its payment", id)
+			w.require(p != nil && reflect.DeepEqual(p.Summary, o.Payment), "order %s is left at odds with its payment", id)
 		}
 		if o.CancelReason != "" {
 			w.note("cancelled: "+string(o.CancelReason), id)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tiffin/tiffin/channel/wire"
+	"github.com/tiffin/tiffin/notifiers/webhook"
 )
 
 // Bases gives the bases of public and of notification URLs, with no trailing slash.
@@ -56,8 +57,6 @@ func secure(address string) bool {
 	return err == nil && parsed.Hostname() != "" && (parsed.Scheme == "https" || parsed.Scheme == "http" && wire.IsLoopback(parsed.Hostname()))
 }
 
-var sharedAddressSpace = netip.MustParsePrefix("100.64.0.0/10")
-
 // CheckNotifyURL says if the channels cannot reach an address. It judges by the name
 // alone, and calls nothing. A simulator can reach loopback.
 func (c ChannelSettings) CheckNotifyURL(base string) error {
@@ -69,7 +68,7 @@ func (c ChannelSettings) CheckNotifyURL(base string) error {
 	private := wire.IsLoopback(host) || slices.ContainsFunc([]string{".local", ".localhost", ".internal", ".lan", ".home.arpa", ".svc"},
 		func(suffix string) bool { return strings.HasSuffix(host, suffix) })
 	if address, err := netip.ParseAddr(host); err == nil {
-		private = !address.IsGlobalUnicast() || address.IsPrivate() || sharedAddressSpace.Contains(address)
+		private = !webhook.IsPublic(address)
 	} else if !strings.Contains(host, ".") {
 		private = true
 	}

@@ -8,10 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/alecthomas/kong"
 	"github.com/joho/godotenv"
+	"github.com/xhit/go-str2duration/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -141,7 +143,21 @@ func (e Environment) Options() []kong.Option {
 		}
 		return value, nil
 	})
-	return []kong.Option{hideProcessEnvironment, kong.Resolvers(resolve)}
+	return []kong.Option{hideProcessEnvironment, kong.Resolvers(resolve), kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(readDuration))}
+}
+
+// readDuration takes days and weeks too.
+func readDuration(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	duration, err := str2duration.ParseDuration(text)
+	if err != nil {
+		return fmt.Errorf("expected a duration such as 90s, 15m, 72h or 30d, but got %q", text)
+	}
+	target.SetInt(int64(duration))
+	return nil
 }
 
 // Settings reads a node's settings from the environment alone.

@@ -21,6 +21,7 @@ const events = {
   'order.delivering': t('On the way'),
   'order.completed': t('Completed'),
   'order.reminded': t('The customer is asking'),
+  'order.items_refunded': t('Dishes taken off'),
   'order.cancelling': t('Cancelling'),
   'order.refunding': t('Refunding'),
   'order.cancelled': t('Cancelled'),

@@ -48,6 +48,21 @@ export const ticketOf = (order) => (order.ticket ? `#${order.ticket}` : '');
 /** @param {Pick<import('./types.js').Line, 'options'>} line */
 export const optionsOf = (line) => (line.options ?? []).map((option) => option.name).join(' · ');
 
+/**
+ * @param {Order} order
+ * @param {import('./types.js').Line} line
+ */
+export const unitsRefunded = (order, line) => order.lifecycle.refundedLines?.find(({ lineId }) => lineId === line.lineId)?.quantity ?? 0;
+
+/**
+ * @param {Order} order
+ * @param {import('./types.js').Line} line
+ */
+export function refundMark(order, line) {
+  const units = unitsRefunded(order, line);
+  return units > 0 && h('small.left-out', t('{0} of {1} refunded', units, line.quantity));
+}
+
 /** @param {Order} order */
 export const summaryOf = (order) => order.items.map((line) => `${line.quantity} × ${line.name}`).join(', ');
 
@@ -60,7 +75,8 @@ export function addressOf({ address }) {
 export function bill(order) {
   const row = (name, amount, kind = 'div') => h(kind, h('dt', name), h('dd', yuan(amount)));
   return h('dl.bill',
-    order.items.map((line) => row([`${line.quantity} × ${line.name}`, h('small', optionsOf(line))], fromFen(toFen(line.unitPrice) * line.quantity))),
+    order.items.map((line) => row(
+      [`${line.quantity} × ${line.name}`, h('small', optionsOf(line)), refundMark(order, line)], fromFen(toFen(line.unitPrice) * line.quantity))),
     toFen(order.deliveryFee) > 0 && row(t('Delivery fee'), order.deliveryFee),
     order.adjustments?.map((adjustment) => row(adjustment.kind, adjustment.amount)),
     row(t('Total'), order.total, 'div.total'),

@@ -5,36 +5,29 @@ import { h } from './dom.js';
 import { amountField, reasonField, typedAmount } from './fields.js';
 import { fromFen, toFen, yuan } from './format.js';
 import { t } from './i18n.js';
-import { optionsOf, ticketOf } from './orders.js';
+import { optionsOf, ticketOf, unitsRefunded } from './orders.js';
 
 /** @typedef {import('./types.js').Order} Order */
 /** @typedef {import('./types.js').Payment} Payment */
-
-/** @param {Payment} payment */
-const keptAttempt = ({ attempts }) => attempts.find((attempt) => attempt.kept);
-
-/** @param {Payment} payment */
-const refundsMade = (payment) => payment.refunds.filter(({ outTradeNo, status }) => outTradeNo === keptAttempt(payment).outTradeNo && status !== 'REPLACED');
 
 /**
  * Gives how much can still be refunded.
  * @param {Payment} payment
  */
 export function fenLeft(payment) {
-  const kept = keptAttempt(payment);
+  const kept = payment.attempts.find((attempt) => attempt.kept);
   if (!kept) return 0;
-  return refundsMade(payment).reduce((fen, refund) => fen - toFen(refund.amount), toFen(payment.amount) - toFen(kept.refundedOutside ?? '0.00'));
+  const made = payment.refunds.filter(({ outTradeNo, status }) => outTradeNo === kept.outTradeNo && status !== 'REPLACED');
+  return made.reduce((fen, refund) => fen - toFen(refund.amount), toFen(payment.amount) - toFen(kept.refundedOutside ?? '0.00'));
 }
 
 /**
  * A count for each line, of which the form needs one above zero.
- * @param {Payment} payment
  * @param {Order} order
  */
-function lineFields(payment, order) {
-  const refunded = refundsMade(payment).flatMap((refund) => refund.lines ?? []);
+function lineFields(order) {
   const element = h('fieldset.stack.scrolls', { oninput: check }, order.items.map((line) => {
-    const left = refunded.reduce((units, { lineId, quantity }) => units - (lineId === line.lineId ? quantity : 0), line.quantity);
+    const left = line.quantity - unitsRefunded(order, line);
     return field(`${line.name} ${optionsOf(line)}`, { name: `line${line.lineId}`, type: 'number', min: 0, max: left, placeholder: 0 },
       t('{0} each, {1} left', yuan(line.unitPrice), left));
   }));
@@ -57,7 +50,7 @@ export function askRefund(api, { payment, order, by = 'amount' }, onRefunded) {
   const key = newKey();
   const ways = {
     amount: h('fieldset', amountField(t('Amount, up to {0}', yuan(fromFen(fenLeft(payment)))), { name: 'amount' })),
-    ...(order && { lines: lineFields(payment, order) }),
+    ...(order && { lines: lineFields(order) }),
   };
   const show = (chosen) => Object.entries(ways).forEach(([way, fields]) => { fields.hidden = fields.disabled = way !== chosen; });
   const radio = (label, value) => choice(label, { type: 'radio', name: 'by', value, checked: value === by, onchange: () => show(value) });

@@ -43,7 +43,7 @@
  * @property {string} [note]
  * @property {string} createdAt
  * @property {{paymentId: ?string, paidAt: ?string, acceptBy?: string, remindedAt?: string, cancelReason: ?string,
- *   refundStatus: string, refundedAmount: Amount}} lifecycle
+ *   refundStatus: string, refundedAmount: Amount, refundedLines?: {lineId: string, quantity: number}[]}} lifecycle
  */
 
 /**

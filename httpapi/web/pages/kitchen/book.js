@@ -14,6 +14,9 @@ const ON_PAPER_MS = 2 * 3_600_000;
 /** @param {Order} order */
 const inKitchen = (order) => KITCHEN_STATUSES.includes(order.status);
 
+/** @param {Order} order */
+const wordFromOutside = ({ lifecycle }) => JSON.stringify([lifecycle.remindedAt, lifecycle.refundedLines]);
+
 export class Book {
   /** @type {import('../kit/types.js').Shop} */
   shop;
@@ -37,7 +40,8 @@ export class Book {
   /**
    * @param {import('../kit/api.js').Api} api
    * @param {import('../kit/types.js').Shop} shop
-   * @param {{onChange: () => void, onNews: () => void}} listener News is a reminder, a cancellation or an order accepted by itself.
+   * @param {{onChange: () => void, onNews: () => void}} listener
+   *   News is a reminder, a refunded dish, a cancellation or an order accepted by itself.
    */
   constructor(api, shop, listener) {
     this.#api = api;
@@ -145,7 +149,7 @@ export class Book {
     this.#orders.set(order.id, order);
     const wasHere = known && inKitchen(known);
     const withdrawn = this.withdrawn.note(order);
-    const reminded = wasHere && known.lifecycle.remindedAt !== order.lifecycle.remindedAt;
-    if (withdrawn || reminded || (!wasHere && order.status === 'ACCEPTED')) this.#listener.onNews();
+    const amended = wasHere && wordFromOutside(known) !== wordFromOutside(order);
+    if (withdrawn || amended || (!wasHere && order.status === 'ACCEPTED')) this.#listener.onNews();
   }
 }

@@ -4,7 +4,7 @@ import { ask, button } from '../kit/controls.js';
 import { h } from '../kit/dom.js';
 import { businessDay, stopwatch, toFen, yuan } from '../kit/format.js';
 import { t } from '../kit/i18n.js';
-import { addressOf, fulfilments, optionsOf, summaryOf, ticketOf } from '../kit/orders.js';
+import { addressOf, fulfilments, optionsOf, refundMark, summaryOf, ticketOf, unitsRefunded } from '../kit/orders.js';
 import { askRefund } from '../kit/refunds.js';
 import { printTicket } from './ticket.js';
 
@@ -44,7 +44,7 @@ export function card(session, book, order, today) {
       h('time', { datetime: paidAt, 'data-accept-by': acceptBy })),
     day < today && h('p.notice.plain', t('Ticket of {0}', day)),
     remindedAt && h('p.notice.bad', t('The customer is asking')),
-    h('ul', order.items.map((line) => h('li', h('b', `${line.quantity}×`), h('div', line.name, h('small', optionsOf(line)))))),
+    h('ul', order.items.map((line) => dish(order, line))),
     order.note && h('p.notice.warn', order.note),
     toFen(refundedAmount) > 0 && h('p.notice.info', t('{0} refunded', yuan(refundedAmount))),
     refundStatus === 'PENDING' && h('p.notice.info', t('Refund under way')),
@@ -59,6 +59,16 @@ export function card(session, book, order, today) {
       order.status !== 'DELIVERING' && turnDown(book, order)));
   runClocks(element);
   return element;
+}
+
+/**
+ * Shows how many of a line are still to be made.
+ * @param {Order} order
+ * @param {import('../kit/types.js').Line} line
+ */
+function dish(order, line) {
+  const left = line.quantity - unitsRefunded(order, line);
+  return h('li', h('b', `${left}×`), h('div', left ? line.name : h('s', line.name), h('small', optionsOf(line)), refundMark(order, line)));
 }
 
 /**

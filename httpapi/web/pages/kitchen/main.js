@@ -99,7 +99,7 @@ function showBoard(shop) {
     runClocks(board);
     board.classList.toggle('flash', seconds % 2 === 1);
     if (waiting && seconds % RING_EVERY === 0) ring();
-    // A refund has no event in the shop's feed.
+    // The end of a refund has no event in the shop's feed.
     if (seconds % RECHECK_REFUNDS_EVERY === 0) for (const { id } of book.refunding()) book.reread(id);
     if (seconds % (live && book.reachable ? REREAD_EVERY.live : REREAD_EVERY.otherwise) === 0) book.reread();
   }, 1000);
