@@ -103,7 +103,7 @@ func (e *Engine) Checkout(ctx context.Context, orderID string, mode messages.Rea
 }
 
 // Foretell brings an order the summary that its payment is committing, so that the two share a
-// commit, or at least need no event between them. Whatever comes of it, Checkout still follows.
+// commit, or at least need no event between them. If this fails, the payment's commit queues a Checkout.
 func (e *Engine) Foretell(ctx context.Context, orderID string, forecast *messages.Forecast) {
 	_, _ = e.Orders.Do(ctx, orderID, messages.OrderCommand{By: access.Itself, Foretell: forecast})
 }

@@ -21,6 +21,8 @@ type Change struct {
 	// One of Order and Payment is the new state.
 	Order   *order.Order
 	Payment *payment.Payment
+	// DrewTicket means that the order's ticket is new in this change.
+	DrewTicket bool
 
 	// Attempts and Refunds hold the rows that differ.
 	Attempts []AttemptRow
@@ -66,7 +68,7 @@ func OrderChange(before, after Snapshot[order.Order], events []messages.Event, c
 	document, err := after.encode()
 	change := &Change{
 		ID: o.ID, From: before.Revision, To: after.Revision, Document: document, Events: events, Order: o,
-		Premise: command.Foretell, KeyID: command.KeyID(), KeyPayment: o.PaymentID,
+		Premise: command.Foretell, DrewTicket: o.Ticket != was.Ticket, KeyID: command.KeyID(), KeyPayment: o.PaymentID,
 	}
 	if o.AwaitsVoid() && !was.AwaitsVoid() || !o.ChasedAt.Equal(was.ChasedAt) {
 		change.Checkout = o.ID

@@ -33,6 +33,9 @@ func (s *Snapshots[State]) Commit(ctx context.Context, change *Change) error {
 		s.store.OnForecast(change.Checkout, change.Forecast)
 	}
 	_, err := queued.wait(ctx)
+	if change.DrewTicket && (errors.Is(err, ErrStale) || errors.Is(err, ErrGroundless)) {
+		s.store.tickets.giveBack(change.Order.ShopID, change.Order.Ticket)
+	}
 	return err
 }
 

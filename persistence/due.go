@@ -27,7 +27,7 @@ func (s *Store) DueCalls(ctx context.Context, channel string, slots ident.SlotSe
 
 // StrayCheckouts gives the orders that still disagree with their payments after
 // the nudge has had its time, and forgets those that agree. Its cost follows recent
-// changes: a row is queued with each, and goes only when the pair is seen to agree.
+// changes: a row is queued with each that leaves a pair apart, and goes only when the pair is seen to agree.
 func (s *Store) StrayCheckouts(ctx context.Context, slots ident.SlotSet, after time.Duration, limit int) ([]string, error) {
 	return s.collectIDs(ctx, `
 		with waiting as materialized (

@@ -160,6 +160,14 @@ func TestAPaymentStandsWithoutItsOrderAndQueuesACheckout(t *testing.T) {
 	}
 }
 
+func TestAnUnrelatedOrderBesideAFollowerNeedsNoPayment(t *testing.T) {
+	p := openPair(t)
+	require.NoError(t, p.store.Orders.Commit(t.Context(), placing(t, "other")))
+	ofPayment, ofOrder := p.closing()
+	ofPayment.From++
+	assert.Equal(t, []error{persistence.ErrStale, persistence.ErrGroundless, nil}, p.commitTogether(ofPayment, ofOrder, cancelling(t, "other")))
+}
+
 func TestAnotherChangeOfThePaymentIsNoPremise(t *testing.T) {
 	p := openPair(t)
 	winner, _ := p.closing()

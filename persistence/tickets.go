@@ -25,6 +25,24 @@ type ticketBlock struct {
 	day              string
 	next, left, size int
 	reservedAt       time.Time
+	// returned holds numbers of the day that were drawn for changes which then lost.
+	returned []int
+}
+
+func (t *ticketBlocks) of(shopID string) *ticketBlock {
+	entry, _ := t.byShop.LoadOrStore(shopID, &ticketBlock{})
+	block, _ := entry.(*ticketBlock)
+	return block
+}
+
+// giveBack makes a ticket the shop's next. It must be certain that no order has it.
+func (t *ticketBlocks) giveBack(shopID string, ticket order.Ticket) {
+	block := t.of(shopID)
+	block.mu.Lock()
+	defer block.mu.Unlock()
+	if block.day == ticket.Day {
+		block.returned = append(block.returned, ticket.Number)
+	}
 }
 
 // NextTicket gives a number that no other order has in the shop's business day.
@@ -35,11 +53,17 @@ func (s *Store) NextTicket(ctx context.Context, shopID string, at time.Time) (or
 		return order.Ticket{}, err
 	}
 	day := found.BusinessDay(at)
-	entry, _ := s.tickets.byShop.LoadOrStore(shopID, &ticketBlock{})
-	block, _ := entry.(*ticketBlock)
+	block := s.tickets.of(shopID)
 	block.mu.Lock()
 	defer block.mu.Unlock()
 
+	if block.day != day {
+		block.returned = nil
+	} else if len(block.returned) > 0 {
+		number := block.returned[0]
+		block.returned = block.returned[1:]
+		return order.Ticket{Day: day, Number: number}, nil
+	}
 	if block.day != day || block.left == 0 {
 		size := max(1, block.size/2)
 		if time.Since(block.reservedAt) < briskTickets {

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -16,20 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tiffin/tiffin/messages/bus"
+	"github.com/tiffin/tiffin/test/ports"
 )
-
-// reservePort picks a port below the range of outgoing connections, so that it
-// stays free while its server is down.
-func reservePort(t *testing.T) int {
-	t.Helper()
-	for {
-		port := 10000 + rand.IntN(10000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			require.NoError(t, listener.Close())
-			return port
-		}
-	}
-}
 
 func startServer(t *testing.T, options *server.Options) *server.Server {
 	t.Helper()
@@ -58,7 +44,7 @@ func (l lines) Write(line []byte) (int, error) {
 
 func TestExternalServerMayBeDownAtTheStartAndComeBackWiped(t *testing.T) {
 	t.Parallel()
-	port, log := reservePort(t), make(lines, 1000)
+	port, log := ports.Reserve(), make(lines, 1000)
 	address := fmt.Sprint("127.0.0.1:", port)
 	b := open(t, bus.Config{URL: "nats://tiffin:hunter2@" + address, Log: slog.New(slog.NewTextHandler(log, nil))})
 	in := newInbox()
@@ -92,7 +78,7 @@ func TestExternalServerMayBeDownAtTheStartAndComeBackWiped(t *testing.T) {
 
 func startCluster(t *testing.T) (servers []*server.Server, urls string) {
 	t.Helper()
-	ports := []int{reservePort(t), reservePort(t), reservePort(t)}
+	ports := []int{ports.Reserve(), ports.Reserve(), ports.Reserve()}
 	var routes, clients []string
 	for _, port := range ports {
 		routes = append(routes, fmt.Sprint("nats://127.0.0.1:", port))

@@ -3,8 +3,6 @@ package feed_test
 import (
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -20,6 +18,7 @@ import (
 	"github.com/tiffin/tiffin/messages"
 	"github.com/tiffin/tiffin/messages/bus"
 	"github.com/tiffin/tiffin/notifiers/feed"
+	"github.com/tiffin/tiffin/test/ports"
 )
 
 const (
@@ -42,14 +41,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	w := &world{t: t, store: t.TempDir()}
-	// Outgoing connections take higher ports, so this one stays free while the server is down.
-	for w.port == 0 {
-		port := 20000 + rand.IntN(10000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil && listener.Close() == nil {
-			w.port = port
-		}
-	}
+	w := &world{t: t, port: ports.Reserve(), store: t.TempDir()}
 	w.start()
 	t.Cleanup(w.stop)
 	var err error

@@ -2,13 +2,15 @@ package chaos
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiffin/tiffin/cmd/tiffin/node"
+	"github.com/tiffin/tiffin/actors/workers"
 	"github.com/tiffin/tiffin/domain/order"
 	"github.com/tiffin/tiffin/messages"
+	"github.com/tiffin/tiffin/messages/bus"
 	"github.com/tiffin/tiffin/test/rig"
 )
 
@@ -17,11 +19,13 @@ func TestEachWayFromAPaymentToItsOrderIsEnoughAlone(t *testing.T) {
 	for _, way := range []string{"forecast", "nudge", "sweep"} {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
-			settings := node.Environment{}
+			r := rig.Start(t)
 			if way != "nudge" {
-				settings["TIFFIN_NATS_URL"] = newNATS(t).URL() // It is never started.
+				rig.Await(t, "checkout's consumer to pause", func() bool {
+					_, err := r.Node.Bus.JetStream().PauseConsumer(t.Context(), bus.Stream, workers.CheckoutConsumer, time.Now().Add(time.Hour))
+					return err == nil
+				})
 			}
-			r := rig.Start(t, settings)
 			if way != "forecast" {
 				r.Node.Store.OnForecast = func(string, *messages.Forecast) {}
 			}
@@ -31,5 +35,19 @@ func TestEachWayFromAPaymentToItsOrderIsEnoughAlone(t *testing.T) {
 			}
 			assert.Equal(t, order.Paid, r.PaidOrder().Status)
 		})
+	}
+}
+
+func TestADecisionOnOldMemoryWastesNoTicket(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t)
+	for want, table := range []string{"payments", "orders", "payments"} {
+		o := r.Place()
+		p := r.StartPaying(o)
+		_, err := r.Node.Store.Pool().Exec(t.Context(), `update `+table+` set revision = revision + 1 where id in ($1, $2)`, o.ID, p.ID)
+		require.NoError(t, err)
+		r.Pay(p)
+		rig.Await(t, "a ticket", func() bool { return r.Count(`select count(ticket) from orders where id = $1`, o.ID) == 1 })
+		assert.Equal(t, want+1, *r.Order(o.ID).Ticket)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tiffin/tiffin/domain/fault"
 	"github.com/tiffin/tiffin/httpapi/view"
 	"github.com/tiffin/tiffin/test/localcluster/fleet"
+	"github.com/tiffin/tiffin/test/ports"
 	"github.com/tiffin/tiffin/test/rig"
 )
 
@@ -93,7 +94,7 @@ func TestTwoNodes(t *testing.T) {
 	})
 
 	t.Run("turn away a node that cannot work with them", func(t *testing.T) {
-		unreachable := fleet.Address(fleet.FreePort())
+		unreachable := fleet.Address(ports.Reserve())
 		for why, p := range map[string]*rig.Process{
 			"this node's NATS is embedded":             rig.Launch(t, with(settings, "TIFFIN_NATS_URL", ""), "serve"),
 			"cannot reach this node at " + unreachable: rig.Launch(t, with(settings, "TIFFIN_CLUSTER_ADVERTISE", unreachable), "serve"),

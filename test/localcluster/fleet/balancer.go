@@ -12,7 +12,7 @@ import (
 // startBalancer hands requests to the ready nodes in turn. It never tries a second
 // node, so every failure reaches the caller.
 func (f *Fleet) startBalancer() error {
-	listener, err := listen(0)
+	listener, err := listen()
 	if err != nil {
 		return err
 	}

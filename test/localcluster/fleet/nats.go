@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/tiffin/tiffin/test/ports"
 )
 
 // natsVariable carries a NATSServer to the child that is to be it.
@@ -91,7 +93,7 @@ func NewNATS(size int, dir string, output func(name string) io.Writer) NATS {
 	servers, routes := make(NATS, size), make([]string, size)
 	for i := range servers {
 		name := fmt.Sprint("nats-", i+1)
-		servers[i] = &NATSServer{Name: name, StoreDir: filepath.Join(dir, name), Port: FreePort(), ClusterPort: FreePort(), output: output(name)}
+		servers[i] = &NATSServer{Name: name, StoreDir: filepath.Join(dir, name), Port: ports.Reserve(), ClusterPort: ports.Reserve(), output: output(name)}
 		routes[i] = "nats://" + Address(servers[i].ClusterPort)
 	}
 	if size > 1 {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/tiffin/tiffin/test/ports"
 )
 
 const (
@@ -28,7 +30,7 @@ type Node struct {
 
 // AddNode starts one more node, and waits until it is ready.
 func (f *Fleet) AddNode(ctx context.Context) (*Node, error) {
-	address, clusterAddress := Address(FreePort()), Address(FreePort())
+	address, clusterAddress := Address(ports.Reserve()), Address(ports.Reserve())
 	link, err := startProxy(clusterAddress)
 	if err != nil {
 		return nil, err

@@ -4,22 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
 )
 
-const (
-	loopback = "127.0.0.1"
-	// Ports are drawn from below the range of outgoing connections, so that each
-	// stays free while its process is down.
-	firstPort, portCount = 10000, 10000
-)
+const loopback = "127.0.0.1"
 
 // Process is a child that can be signalled.
 type Process struct {
@@ -99,21 +92,6 @@ func await(ctx context.Context, what string, holds func() bool) error {
 	return nil
 }
 
-var portsGiven sync.Map
-
-// FreePort gives a loopback port on which nothing listens, and never the same one twice.
-func FreePort() int {
-	for {
-		port := firstPort + rand.IntN(portCount)
-		if _, given := portsGiven.LoadOrStore(port, true); given {
-			continue
-		}
-		if listener, err := listen(port); err == nil && listener.Close() == nil {
-			return port
-		}
-	}
-}
-
 // Address is the loopback address with a port.
 func Address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
 
@@ -123,6 +101,6 @@ func Listening(ctx context.Context, address string) bool {
 	return err == nil && conn.Close() == nil
 }
 
-func listen(port int) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(context.Background(), "tcp", Address(port))
+func listen() (net.Listener, error) {
+	return new(net.ListenConfig).Listen(context.Background(), "tcp", Address(0))
 }

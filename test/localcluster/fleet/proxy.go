@@ -19,7 +19,7 @@ type Proxy struct {
 }
 
 func startProxy(target string) (*Proxy, error) {
-	listener, err := listen(0)
+	listener, err := listen()
 	if err != nil {
 		return nil, err
 	}
