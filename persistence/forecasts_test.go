@@ -180,7 +180,7 @@ func TestAnOrderFallsWithAPaymentThatLosesToAnotherNodeMidStatement(t *testing.T
 	p := openPair(t)
 	other, err := p.store.Pool().Begin(t.Context())
 	require.NoError(t, err)
-	defer other.Rollback(context.WithoutCancel(t.Context())) //nolint:errcheck // It has committed unless the test failed.
+	defer other.Rollback(context.WithoutCancel(t.Context()))
 	_, err = other.Exec(t.Context(), `update payments set revision = revision + 1`)
 	require.NoError(t, err)
 

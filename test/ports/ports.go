@@ -20,7 +20,7 @@ var claims sync.Map
 func Reserve() int {
 	var config net.ListenConfig
 	for {
-		port := first + rand.IntN(count) //nolint:gosec // Any port will do.
+		port := first + rand.IntN(count)
 		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
 		claim, err := config.ListenPacket(context.Background(), "udp", address)
 		if err != nil {

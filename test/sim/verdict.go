@@ -1,11 +1,12 @@
 package sim
 
 import (
+	"reflect"
+
 	"github.com/tiffin/tiffin/domain/cases"
 	"github.com/tiffin/tiffin/domain/money"
 	"github.com/tiffin/tiffin/domain/order"
 	"github.com/tiffin/tiffin/domain/payment"
-	"reflect"
 )
 
 // promises is what callers were told, which no audit of the database can see.
