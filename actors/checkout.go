@@ -68,7 +68,7 @@ func (e *Engine) terms(ctx context.Context, o *order.Order) (payment.Terms, erro
 		return payment.Terms{}, err
 	}
 	return payment.Terms{
-		ID: e.PaymentID("", o.ID), BusinessRef: o.ID, StoreRef: o.ShopID, Service: o.Service, CustomerID: o.CustomerID,
+		ID: e.OrderPaymentID(o), BusinessRef: o.ID, StoreRef: o.ShopID, Service: o.Service, CustomerID: o.CustomerID,
 		Metadata: o.Metadata, AccountName: cmp.Or(seller.Account, payment.DefaultAccount),
 		Subject: seller.Name, Amount: o.Total, ExpiresAt: o.ExpiresAt,
 	}, nil

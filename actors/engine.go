@@ -54,9 +54,17 @@ func (e *Engine) Payment(ctx context.Context, by access.Caller, id string) (*pay
 }
 
 // PaymentID is the id of the one payment that an owner can have for a businessRef.
-// An order's payment has no owner, and the order's id as its businessRef.
 func (e *Engine) PaymentID(owner, businessRef string) string {
 	return e.Installation.Derive("payment", owner, businessRef)
+}
+
+// OrderPaymentID is the id of the payment that an order has, or will have. That has no owner,
+// and the order's id as its businessRef. It shares the order's slot, so that one node runs both.
+func (e *Engine) OrderPaymentID(o *order.Order) string {
+	if o.PaymentID != "" {
+		return o.PaymentID
+	}
+	return ident.InSlot(e.PaymentID("", o.ID), ident.Slot(o.ID))
 }
 
 // key scopes an idempotency key to its caller and purpose, and digests the request that it came with.

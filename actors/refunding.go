@@ -44,7 +44,7 @@ func (e *Engine) RefundOrder(ctx context.Context, by access.Caller, orderID, ide
 		}
 		parts = append(parts, payment.Part{Ref: line.ID, Quantity: asked.Quantity, Of: line.Quantity, Worth: worth})
 	}
-	refunding, err := e.refund(ctx, by, e.PaymentID("", o.ID), idempotencyKey, request, parts)
+	refunding, err := e.refund(ctx, by, e.OrderPaymentID(o), idempotencyKey, request, parts)
 	if fault.Is(err, fault.NotFound) {
 		err = fault.New(fault.StateConflict, "nothing was paid for this order")
 	}

@@ -128,5 +128,5 @@ func (m *Market) Order(number int) Order {
 
 // PaymentID names an order's payment.
 func (m *Market) PaymentID(orderID string) string {
-	return (&actors.Engine{Installation: m.Installation}).PaymentID("", orderID)
+	return (&actors.Engine{Installation: m.Installation}).OrderPaymentID(&order.Order{Purchase: order.Purchase{ID: orderID}})
 }

@@ -52,8 +52,19 @@ func Valid(text string) bool {
 }
 
 // Slot gives the slot of any name, from 0 to Slots-1.
-func Slot(name string) int {
-	return int(crc32.ChecksumIEEE([]byte(name)) % Slots)
+func Slot(name string) int { return slotOf([]byte(name)) }
+
+func slotOf(name []byte) int { return int(crc32.ChecksumIEEE(name) % Slots) }
+
+// InSlot changes the last three characters of an id so that it falls in a slot. A CRC
+// is linear, so those endings reach every slot from any id if they do from one.
+func InSlot(id string, slot int) string {
+	const base = len(Alphabet)
+	moved := []byte(id)
+	for ending := 0; slotOf(moved) != slot; ending++ {
+		moved[Length-3], moved[Length-2], moved[Length-1] = Alphabet[ending/base/base], Alphabet[ending/base%base], Alphabet[ending%base]
+	}
+	return string(moved)
 }
 
 // SlotSet is a set of slots, in the bit order of PostgreSQL's get_bit on bytea.

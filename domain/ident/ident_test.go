@@ -15,3 +15,13 @@ func TestAnIDDependsOnItsInstallationAndOnEachPart(t *testing.T) {
 		assert.False(t, Valid(text), text)
 	}
 }
+
+func TestAnIDCanBeMovedToEverySlot(t *testing.T) {
+	id := Fingerprint("any")
+	for slot := range Slots {
+		moved := InSlot(id, slot)
+		assert.Equal(t, slot, Slot(moved))
+		assert.True(t, Valid(moved), moved)
+		assert.Equal(t, id[:Length-3], moved[:Length-3])
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tiffin/tiffin/actors/workers"
+	"github.com/tiffin/tiffin/domain/ident"
 	"github.com/tiffin/tiffin/domain/order"
 	"github.com/tiffin/tiffin/messages"
 	"github.com/tiffin/tiffin/messages/bus"
@@ -33,7 +34,9 @@ func TestEachWayFromAPaymentToItsOrderIsEnoughAlone(t *testing.T) {
 				_, err := r.Node.Store.Pool().Exec(t.Context(), `alter table checkouts alter queued_at set default now() + interval '1 day'`)
 				require.NoError(t, err)
 			}
-			assert.Equal(t, order.Paid, r.PaidOrder().Status)
+			o := r.PaidOrder()
+			assert.Equal(t, order.Paid, o.Status)
+			assert.Equal(t, ident.Slot(o.ID), ident.Slot(*o.Lifecycle.PaymentID), "in a cluster, a forecast needs the two on one node")
 		})
 	}
 }
