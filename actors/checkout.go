@@ -34,6 +34,7 @@ func (e *Engine) PayOrder(ctx context.Context, by access.Caller, orderID, idempo
 	if err != nil {
 		return Paying{}, err
 	}
+	terms.ID = attached.State.PaymentID // Only the order can say which payment is its own.
 	opening := payment.Opening{Terms: terms, Key: key, Means: means, RepeatOnly: attached.State.Status != order.Unpaid}
 	return e.open(ctx, by, opening, request.PayerIP)
 }

@@ -106,7 +106,9 @@ func (c OrderCommand) Apply(o *order.Order, now time.Time) error {
 	case c.Settle != nil:
 		o.Settle(*c.Settle, now)
 	case c.Foretell != nil:
-		o.Settle(c.Foretell.Summary, now)
+		if c.Foretell.PaymentID == o.PaymentID {
+			o.Settle(c.Foretell.Summary, now)
+		}
 	case c.Tick:
 		o.Tick(now)
 	default:

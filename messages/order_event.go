@@ -22,11 +22,12 @@ type OrderData struct {
 	Ticket       int                `json:"ticket,omitzero"`
 	CancelReason order.CancelReason `json:"cancelReason,omitzero"`
 
-	// Items is what to make in order.paid, and what to leave out in order.items_refunded.
-	// Note and AcceptBy are in order.paid only.
+	// Items, Note and AcceptBy are in order.paid only.
 	Items    []order.Line `json:"items,omitzero"`
 	Note     string       `json:"note,omitzero"`
 	AcceptBy time.Time    `json:"acceptBy,omitzero"`
+	// RefundedItems is in order.items_refunded only.
+	RefundedItems []order.Line `json:"refundedItems,omitzero"`
 }
 
 // OrderSubject is the subject of a shop's events of one kind. Either may be a wildcard.
@@ -44,7 +45,7 @@ func OrderEvents(o *order.Order, origin Origin) ([]Event, error) {
 		data := OrderData{
 			ID: o.ID, ShopID: o.ShopID, Status: happened.Status, Version: happened.Version, Revision: event.Revision,
 			Metadata: o.Metadata, ExternalRef: o.ExternalRef, Total: o.Total, Currency: money.Currency,
-			Fulfilment: o.Fulfilment, Ticket: o.Ticket.Number, Items: happened.Lines,
+			Fulfilment: o.Fulfilment, Ticket: o.Ticket.Number, RefundedItems: happened.Lines,
 		}
 		switch happened.Status {
 		case order.Cancelling, order.Refunding, order.Cancelled:

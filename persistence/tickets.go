@@ -8,7 +8,7 @@ import (
 	"github.com/tiffin/tiffin/domain/order"
 )
 
-// A node reserves one ticket number at a time, so a shop's numbers run 1, 2, 3. Only
+// A node reserves one ticket number at a time, so a shop's numbers mostly run 1, 2, 3. Only
 // where orders come so fast that this would cost a commit each does it take blocks.
 const (
 	maxTicketBlock = 256

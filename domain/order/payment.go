@@ -39,7 +39,7 @@ func (o *Order) Settle(summary settlement.Summary, now time.Time) {
 	}
 }
 
-// reportRefundedUnits tells a kitchen that has the order which units, beyond those known, to leave out.
+// reportRefundedUnits tells a kitchen that still has the food which units, beyond those known, to leave out.
 func (o *Order) reportRefundedUnits(known map[string]int) {
 	var lines []Line
 	for _, line := range o.Lines {
@@ -47,7 +47,7 @@ func (o *Order) reportRefundedUnits(known map[string]int) {
 			lines = append(lines, line)
 		}
 	}
-	if len(lines) > 0 && o.InKitchen() {
+	if len(lines) > 0 && o.InKitchen() && o.Status != Delivering {
 		o.events = append(o.events, Event{What: ItemsRefunded, Status: o.Status, Version: o.Version, Lines: lines})
 	}
 }

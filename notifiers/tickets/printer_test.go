@@ -153,6 +153,7 @@ func TestATicketsLayout(t *testing.T) {
 --------------------------------
 合计 Total: 41.00
 `+event.Data.ID+"\n\n", layOut(ticket, event, 32, time.UTC))
+	event.Data.Items, event.Data.RefundedItems = nil, event.Data.Items
 	require.Contains(t, layOut(leaveOut, event, 32, time.UTC), "\n10 x Iced jasmine tea")
 }
 

@@ -48,7 +48,7 @@ func layOut(heading kind, event *orderEvent, columns int, zone *time.Location) s
 		p.rule("-")
 		p.write("合计 Total: ", o.Total.String())
 	case leaveOut:
-		listDishes(p, o.Items)
+		listDishes(p, o.RefundedItems)
 	case cancellation:
 		p.write("", cmp.Or(reasons[o.CancelReason], string(o.CancelReason)))
 	case reminder:

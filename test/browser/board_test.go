@@ -131,6 +131,8 @@ func TestAManagerRefundsASoldOutDishFromTheBoardInChinese(t *testing.T) {
 	assert.Equal(t, order.Paid, r.Order(o.ID).Status)
 	assert.Regexp(t, `(?s)^1×\s*Noodles.*共 2 份，已退 1 份`, board.text(".card li"))
 	cook.sees(".card li", "1 of 2 refunded")
+	cook.press("Print")
+	assert.Contains(t, value[string](cook, `document.querySelector('.ticket dt').innerHTML`), "<s>2</s> 1 × Noodles")
 }
 
 func TestABoardWhoseNodeWasKilledShowsEveryOrder(t *testing.T) {

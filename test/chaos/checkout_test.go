@@ -1,13 +1,16 @@
 package chaos
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tiffin/tiffin/actors"
 	"github.com/tiffin/tiffin/actors/workers"
+	"github.com/tiffin/tiffin/domain/access"
 	"github.com/tiffin/tiffin/domain/ident"
 	"github.com/tiffin/tiffin/domain/order"
 	"github.com/tiffin/tiffin/messages"
@@ -53,4 +56,19 @@ func TestADecisionOnOldMemoryWastesNoTicket(t *testing.T) {
 		rig.Await(t, "a ticket", func() bool { return r.Count(`select count(ticket) from orders where id = $1`, o.ID) == 1 })
 		assert.Equal(t, want+1, *r.Order(o.ID).Ticket)
 	}
+}
+
+func TestAnOrderIsPaidThroughThePaymentThatItNames(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t)
+	o, named := r.Place(), ident.Fingerprint("named behind the node's back")
+	orders, _ := actors.Unplaced(r.Node.Store, actors.Rules{Now: r.Clock.Now}, r.Node.Log)
+	_, err := orders.Do(t.Context(), o.ID, messages.OrderCommand{By: access.Itself, Attach: &messages.Attach{PaymentID: named, Version: o.Version}})
+	require.NoError(t, err)
+
+	p := r.StartPaying(o)
+	require.Equal(t, named, p.ID)
+	r.Pay(p)
+	r.AwaitOrder(o.ID, order.Paid)
+	r.Manager.Post("/management/orders/"+o.ID+"/refunds", rig.Object{"amount": "0.01", "reason": "Cold"}).Is(http.StatusCreated)
 }

@@ -126,8 +126,8 @@ func TestTheKitchenHearsOfEachDishRefundedWhileItHasTheOrder(t *testing.T) {
 		if event.Type == "order.items_refunded" {
 			var whole messages.CloudEvent[messages.OrderData]
 			require.NoError(t, json.Unmarshal(event.Raw, &whole))
-			require.Len(t, whole.Data.Items, 1)
-			leftOut = append(leftOut, whole.Data.Items[0].Quantity)
+			require.Len(t, whole.Data.RefundedItems, 1)
+			leftOut = append(leftOut, whole.Data.RefundedItems[0].Quantity)
 		}
 	}
 	require.Equal(t, []int{2, 1}, leftOut)

@@ -19,7 +19,7 @@ var claims sync.Map
 // gives it again, even while its server is down: the UDP port of that number is held as the claim.
 func Reserve() int {
 	var config net.ListenConfig
-	for {
+	for range count {
 		port := first + rand.IntN(count)
 		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
 		claim, err := config.ListenPacket(context.Background(), "udp", address)
@@ -31,4 +31,5 @@ func Reserve() int {
 			return port
 		}
 	}
+	panic("no loopback port can be reserved")
 }

@@ -23,7 +23,7 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 	},
 	{
 		"open refunds reserve nothing", "domain/payment/refund.go",
-		"remaining := p.Books(kept).Remaining();", "remaining := p.Books(kept).Remaining() + p.Books(kept).Open;", "I5 payment",
+		"remaining := p.Books(kept).Remaining();", "remaining := p.Books(kept).Remaining() + p.Books(kept).Open;", "I5 payment|is owed",
 	},
 	{
 		"late money is ignored", "domain/payment/observe.go",

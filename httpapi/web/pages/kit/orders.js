@@ -74,9 +74,11 @@ export function addressOf({ address }) {
 /** @param {Order} order */
 export function bill(order) {
   const row = (name, amount, kind = 'div') => h(kind, h('dt', name), h('dd', yuan(amount)));
+  const dish = (line, refunded) => [
+    refunded > 0 && [h('s', line.quantity), ' '], `${line.quantity - refunded} × ${line.name}`, h('small', optionsOf(line)), refundMark(order, line),
+  ];
   return h('dl.bill',
-    order.items.map((line) => row(
-      [`${line.quantity} × ${line.name}`, h('small', optionsOf(line)), refundMark(order, line)], fromFen(toFen(line.unitPrice) * line.quantity))),
+    order.items.map((line) => row(dish(line, unitsRefunded(order, line)), fromFen(toFen(line.unitPrice) * line.quantity))),
     toFen(order.deliveryFee) > 0 && row(t('Delivery fee'), order.deliveryFee),
     order.adjustments?.map((adjustment) => row(adjustment.kind, adjustment.amount)),
     row(t('Total'), order.total, 'div.total'),
