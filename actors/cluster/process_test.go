@@ -18,6 +18,7 @@ import (
 
 	"github.com/tiffin/tiffin/domain/ident"
 	"github.com/tiffin/tiffin/persistence/membership"
+	"github.com/tiffin/tiffin/test/ports"
 )
 
 // Two clustered nodes in one process race inside Proto.Actor, so each is this
@@ -195,7 +196,7 @@ func startCluster(t *testing.T, db database, size int) []*process {
 	t.Helper()
 	nodes, joined := make([]*process, size), make(chan error, size)
 	for i := range nodes {
-		nodes[i] = startProcess(t, db, settings{})
+		nodes[i] = startProcess(t, db, settings{Listen: ports.ReserveAddress()})
 		go func() { joined <- nodes[i].do("Join") }()
 	}
 	for range nodes {

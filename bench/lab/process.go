@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tiffin/tiffin/cmd/tiffin/node"
+	"github.com/tiffin/tiffin/test/ports"
 )
 
 // Tiffin names the system under test. The other systems are the rivals' designs.
@@ -43,10 +43,7 @@ func (l *Lab) launch(ctx context.Context, system string, d *Database, changes no
 	if err != nil {
 		return nil, err
 	}
-	p := &process{exited: make(chan struct{}), dataDir: env["TIFFIN_DATA_DIR"]}
-	if p.address, err = freeAddress(); err != nil {
-		return nil, err
-	}
+	p := &process{exited: make(chan struct{}), address: ports.ReserveAddress(), dataDir: env["TIFFIN_DATA_DIR"]}
 	env["TIFFIN_LISTEN"] = p.address
 	var program string
 	if system == Tiffin && l.profiles == "" {
@@ -106,14 +103,6 @@ func command(ctx context.Context, program string, env node.Environment, args ...
 		c.Env = append(c.Env, name+"="+value)
 	}
 	return c
-}
-
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }
 
 func (p *process) log() string     { return filepath.Join(p.dataDir, "log") }

@@ -32,7 +32,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"needs TIFFIN_DATA_DIR":                 {},
 		"needs TIFFIN_NATS_SUBSCRIBER_PASSWORD": {DataDir: dir, Listen: "127.0.0.1:0"},
 		"TIFFIN_NATS_LISTEN must be host:port":  {DataDir: dir, Listen: "4222", SubscriberPassword: password},
-		"address already in use":                {DataDir: dir, Listen: other.Address(), SubscriberPassword: password},
+		"TIFFIN_NATS_LISTEN: listen tcp":        {DataDir: dir, Listen: other.Address(), SubscriberPassword: password},
 		"cannot be used with TIFFIN_NATS_URL":   {URL: other.Address(), Listen: "127.0.0.1:0", SubscriberPassword: password},
 		"is in use by another process":          {DataDir: usedDir},
 		"keeps one replica":                     {DataDir: dir, Replicas: 3},

@@ -169,8 +169,14 @@ func (l serverLog) Errorf(format string, args ...any) {
 
 func (l serverLog) Fatalf(format string, args ...any) {
 	l.Errorf(format, args...)
+	err := fmt.Errorf(format, args...)
+	for _, arg := range args {
+		if refused, ok := arg.(*net.OpError); ok {
+			err = fmt.Errorf("TIFFIN_NATS_LISTEN: %w", refused)
+		}
+	}
 	select {
-	case l.fatal <- fmt.Errorf(format, args...):
+	case l.fatal <- err:
 	default:
 	}
 }

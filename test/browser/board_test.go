@@ -150,7 +150,6 @@ func TestABoardWhoseNodeWasKilledShowsEveryOrder(t *testing.T) {
 	placeFreeOrders(t, callers.Customer, 50)
 	first.Kill()
 	board.sees(".offline", "Offline")
-	r.Env["TIFFIN_LISTEN"] = strings.TrimPrefix(first.URL, "http://")
 	rig.Serve(t, r.Env)
 	placeFreeOrders(t, callers.Customer, 50)
 	board.counts(".card", 100)

@@ -50,7 +50,7 @@ func TestTwoNodes(t *testing.T) {
 	t.Parallel()
 	servers := newNATS(t)
 	require.NoError(t, servers.Start(t.Context()))
-	settings := rig.Prepare(t, node.Environment{"TIFFIN_NATS_URL": servers.URL()}).Env
+	settings := rig.Prepare(t, node.Environment{"TIFFIN_NATS_URL": servers.URL(), "TIFFIN_LISTEN": "127.0.0.1:0"}).Env
 	first, second := rig.Launch(t, with(settings, "TIFFIN_DRAIN_DELAY", "3s"), "serve"), rig.Launch(t, settings, "serve")
 	for _, p := range []*rig.Process{first, second} {
 		p.URL = p.AwaitOutput(regexp.MustCompile(`"Tiffin is serving","url":"([^"]+)"`))[1]
@@ -94,7 +94,7 @@ func TestTwoNodes(t *testing.T) {
 	})
 
 	t.Run("turn away a node that cannot work with them", func(t *testing.T) {
-		unreachable := fleet.Address(ports.Reserve())
+		unreachable := ports.ReserveAddress()
 		for why, p := range map[string]*rig.Process{
 			"this node's NATS is embedded":             rig.Launch(t, with(settings, "TIFFIN_NATS_URL", ""), "serve"),
 			"cannot reach this node at " + unreachable: rig.Launch(t, with(settings, "TIFFIN_CLUSTER_ADVERTISE", unreachable), "serve"),

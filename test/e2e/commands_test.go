@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tiffin/tiffin/cmd/tiffin/node"
+	"github.com/tiffin/tiffin/test/ports"
 	"github.com/tiffin/tiffin/test/rig"
 )
 
@@ -32,9 +34,9 @@ func TestDevRunsTheDemoStopsOnCtrlCAndKeepsItsData(t *testing.T) {
 	assert.Equal(t, 1, code)
 	assert.Contains(t, output, "no `tiffin dev` is running")
 
-	welcome := regexp.MustCompile(`(?s)(http://\S+)/shop.*Customer token +(\S+).*curl `)
+	welcome := regexp.MustCompile(`(?s)(http://\S+)/shop.*nats://\S+@(\S+).*Customer token +(\S+).*curl `)
 	dev := rig.Launch(t, settings, "dev")
-	dev.AwaitOutput(welcome)
+	first := dev.AwaitOutput(welcome)
 	told, err := os.ReadFile(filepath.Join(settings["TIFFIN_DATA_DIR"], "dev", "env"))
 	require.NoError(t, err)
 	assert.NotContains(t, dev.Output.String()+string(told), "the-real-")
@@ -48,11 +50,28 @@ func TestDevRunsTheDemoStopsOnCtrlCAndKeepsItsData(t *testing.T) {
 	dev.Signal(os.Interrupt)
 	require.Zero(t, dev.Wait())
 
+	// The kernel may give the first run's NATS port to anyone now, so a reserved one takes its place.
+	keptPath, natsAddress := filepath.Join(settings["TIFFIN_DATA_DIR"], "dev", "kept"), ports.ReserveAddress()
+	kept, err := node.ReadEnvFile(keptPath)
+	require.NoError(t, err)
+	assert.Equal(t, first[2], kept["nats"])
+	kept["nats"] = natsAddress
+	require.NoError(t, kept.WriteFile(keptPath))
+
 	settings["TIFFIN_DATABASE_URL"], settings["TIFFIN_JWT_SECRET"], settings["TIFFIN_ADMIN_PASSWORD"] = "", "", "chosen-later"
-	again := rig.Launch(t, settings, "dev").AwaitOutput(welcome)
+	dev = rig.Launch(t, settings, "dev")
+	again := dev.AwaitOutput(welcome)
+	assert.Equal(t, natsAddress, again[2], "subscribers find NATS where it was")
 	rig.Caller{T: t}.At(again[1]).Post("/sessions", object{"username": "admin", "password": "chosen-later"}).Is(http.StatusCreated)
-	customer := rig.Caller{T: t}.At(again[1]).With(again[2])
+	customer := rig.Caller{T: t}.At(again[1]).With(first[3])
 	assert.Regexp(t, `CANCELLED.*COMPLETED`, string(customer.Get("/orders").Body))
+	dev.Signal(os.Interrupt)
+	require.Zero(t, dev.Wait())
+
+	squatter, err := net.Listen("tcp", natsAddress)
+	require.NoError(t, err)
+	defer squatter.Close()
+	assert.NotEqual(t, natsAddress, rig.Launch(t, settings, "dev").AwaitOutput(welcome)[2], "unless that port is taken")
 }
 
 func TestABadSettingStopsTheStartAndIsNamed(t *testing.T) {

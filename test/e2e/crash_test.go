@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,7 +19,6 @@ func TestKillingANodeAtAnyStepLosesNothingAcknowledged(t *testing.T) {
 	t.Parallel()
 	r := rig.Prepare(t, map[string]string{"TIFFIN_POLL_INTERVAL": "200ms"})
 	process := rig.Serve(t, r.Env)
-	r.Env["TIFFIN_LISTEN"] = strings.TrimPrefix(process.URL, "http://")
 	store, err := persistence.Inspect(t.Context(), r.Env["TIFFIN_DATABASE_URL"])
 	require.NoError(t, err)
 	defer store.Close()

@@ -26,7 +26,6 @@ import (
 // examine starts the doctor on the rig's settings with some changed.
 func examine(r *rig.Rig, changes node.Environment, trial doctor.Trial) (output *rig.Log, verdict <-chan error) {
 	environment := maps.Clone(r.Env)
-	environment["TIFFIN_LISTEN"] = strings.TrimPrefix(r.Node.URL, "http://")
 	maps.Copy(environment, changes)
 	settings, err := environment.Settings()
 	require.NoError(r.T, err)

@@ -1,4 +1,5 @@
-// Package ports owns the loopback ports of test servers that stop and start again.
+// Package ports owns the loopback ports of test servers that stop and start again, or whose
+// address is needed before they start. A port that the kernel chose is anyone's once it is closed.
 package ports
 
 import (
@@ -21,7 +22,7 @@ func Reserve() int {
 	var config net.ListenConfig
 	for range count {
 		port := first + rand.IntN(count)
-		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
+		address := loopback(port)
 		claim, err := config.ListenPacket(context.Background(), "udp", address)
 		if err != nil {
 			continue
@@ -33,3 +34,8 @@ func Reserve() int {
 	}
 	panic("no loopback port can be reserved")
 }
+
+// ReserveAddress is Reserve as a host and port.
+func ReserveAddress() string { return loopback(Reserve()) }
+
+func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }

@@ -22,6 +22,7 @@ import (
 	"github.com/tiffin/tiffin/persistence"
 	"github.com/tiffin/tiffin/persistence/audit"
 	"github.com/tiffin/tiffin/persistence/pgtest"
+	"github.com/tiffin/tiffin/test/ports"
 )
 
 // JWTSecret signs the rig's customer tokens.
@@ -54,7 +55,7 @@ func Start(t testing.TB, settings ...node.Environment) *Rig {
 func Prepare(t testing.TB, settings ...node.Environment) *Rig {
 	t.Helper()
 	r := &Rig{T: t, Clock: &Clock{}, Log: &Log{}, Env: node.Environment{
-		"TIFFIN_DATABASE_URL": pgtest.URL(t), "TIFFIN_DATA_DIR": t.TempDir(), "TIFFIN_LISTEN": "127.0.0.1:0", "TIFFIN_JWT_SECRET": JWTSecret,
+		"TIFFIN_DATABASE_URL": pgtest.URL(t), "TIFFIN_DATA_DIR": t.TempDir(), "TIFFIN_LISTEN": ports.ReserveAddress(), "TIFFIN_JWT_SECRET": JWTSecret,
 		// A test that puts the clock forward by days must not meet a reconciliation that it did not ask for.
 		"TIFFIN_RECONCILE_EVERY": "0s",
 	}}
@@ -105,7 +106,6 @@ func (r *Rig) Restart() {
 	r.T.Helper()
 	if r.Node != nil {
 		r.Node.Stop()
-		r.Env["TIFFIN_LISTEN"] = r.Node.URL[len("http://"):]
 	}
 	settings, err := r.Env.Settings()
 	require.NoError(r.T, err)

@@ -44,9 +44,6 @@ func Run(ctx context.Context, settings node.Settings, options node.Options, out 
 	}
 	defer database.Stop() //nolint:errcheck // Its log has the cause, and the next start recovers.
 	settings.DatabaseURL = database.URL()
-	if err := keepBetweenRuns(ctx, &settings); err != nil {
-		return err
-	}
 
 	channels := node.Environment{}
 	simulators := map[string]simulator.Simulator{}
@@ -66,7 +63,7 @@ func Run(ctx context.Context, settings node.Settings, options node.Options, out 
 	settings.Channels = pointed.Channels
 
 	options.Extend = func(n *node.Node) error { return addStorefront(n, simulators) }
-	running, err := node.Start(ctx, settings, options)
+	running, err := startAsBefore(ctx, settings, options)
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,7 @@
 package dev
 
 import (
-	"cmp"
-	"context"
-	"crypto/rand"
-	"errors"
-	"io/fs"
 	"maps"
-	"net"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -41,36 +35,4 @@ func describe(n *node.Node, channels node.Environment, simulators map[string]sim
 	}
 	maps.Copy(environment, channels)
 	return environment
-}
-
-// keepBetweenRuns makes up the secrets and the NATS address that were not given, the
-// same on every run, so that tokens and subscribers outlast a restart.
-func keepBetweenRuns(ctx context.Context, settings *node.Settings) error {
-	path := filepath.Join(settings.DataDir, "kept")
-	kept, err := node.ReadEnvFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		kept = node.Environment{"jwt": rand.Text() + rand.Text(), "admin": strings.ToLower(rand.Text()[:12]), "subscriber": rand.Text()}
-	} else if err != nil {
-		return err
-	}
-	if kept["nats"], err = freeAddress(ctx, kept["nats"]); err != nil {
-		return err
-	}
-	for name, setting := range map[string]*string{
-		"jwt": &settings.JWTSecret, "admin": &settings.AdminPassword, "subscriber": &settings.SubscriberPassword, "nats": &settings.NATSListen,
-	} {
-		*setting = cmp.Or(*setting, kept[name])
-	}
-	return kept.WriteFile(path)
-}
-
-// freeAddress gives the last address if it is still free, and otherwise any on loopback.
-func freeAddress(ctx context.Context, last string) (string, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(last, "127.0.0.1:0"))
-	if err != nil && last != "" {
-		return freeAddress(ctx, "")
-	} else if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }

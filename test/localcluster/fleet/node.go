@@ -30,7 +30,7 @@ type Node struct {
 
 // AddNode starts one more node, and waits until it is ready.
 func (f *Fleet) AddNode(ctx context.Context) (*Node, error) {
-	address, clusterAddress := Address(ports.Reserve()), Address(ports.Reserve())
+	address, clusterAddress := ports.ReserveAddress(), ports.ReserveAddress()
 	link, err := startProxy(clusterAddress)
 	if err != nil {
 		return nil, err
