@@ -51,7 +51,7 @@ func OrderEvents(o *order.Order, origin Origin) ([]Event, error) {
 		case order.Cancelling, order.Refunding, order.Cancelled:
 			data.CancelReason = o.CancelReason
 		case order.Paid:
-			if happened.What != order.Reminded && happened.What != order.ItemsRefunded {
+			if happened.What == order.Paid.EventName() {
 				data.Items, data.Note, data.AcceptBy = o.Lines, o.Note, o.AcceptBy()
 			}
 		default:

@@ -71,7 +71,7 @@ func (o *Order) checkVersion(version int) error {
 func (o *Order) enter(status Status, now time.Time) {
 	o.Status = status
 	o.Version++
-	o.record(strings.ToLower(string(status)))
+	o.record(status.EventName())
 	switch status {
 	case Paid:
 		o.PaidAt = now

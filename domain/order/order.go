@@ -9,6 +9,7 @@
 package order
 
 import (
+	"strings"
 	"time"
 
 	"github.com/tiffin/tiffin/domain/money"
@@ -78,6 +79,9 @@ type Event struct {
 	// Lines are the units that an ItemsRefunded is about.
 	Lines []Line
 }
+
+// EventName names the event of entering a status.
+func (s Status) EventName() string { return strings.ToLower(string(s)) }
 
 // The events that are not named after the status which they enter.
 const (

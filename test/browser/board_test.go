@@ -38,6 +38,12 @@ func cancel(r *rig.Rig, o view.Order) {
 	r.Customer.Post("/orders/"+o.ID+"/cancellation", rig.Object{"version": o.Version}).Is(http.StatusOK)
 }
 
+// zoneWhereTheHourIs names a time zone in which the time is now within that hour of the day.
+func zoneWhereTheHourIs(hour int) string {
+	behindUTC := (time.Now().UTC().Hour()-hour+36)%24 - 12
+	return fmt.Sprintf("Etc/GMT%+d", behindUTC)
+}
+
 func TestABoardThatWasOfflineShowsAllThatItMissed(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t)
@@ -69,14 +75,17 @@ func TestABoardThatWasOfflineShowsAllThatItMissed(t *testing.T) {
 func TestANoticeNotToCookStaysUntilSomeoneHasSeenIt(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t)
-	r.Admin.Put("/management/shops/"+rig.Shop, rig.Object{"name": "Canteen", "open": true, "acceptWithinSeconds": 86400}).Is(http.StatusOK)
-	// These are too old for the list of recent cancellations, so only the device's memory holds them.
+	r.Admin.Put("/management/shops/"+rig.Shop, rig.Object{
+		"name": "Canteen", "open": true, "acceptWithinSeconds": 86400, "timeZone": zoneWhereTheHourIs(1),
+	}).Is(http.StatusOK)
+	// These are yesterday's, and too old for the list of recent cancellations, so only the device's memory holds them.
 	r.Clock.Advance(-3 * time.Hour)
 	neverShown, watched, whileClosed := r.PaidOrder(), r.PaidOrder(), r.PaidOrder()
 	cancel(r, neverShown)
 	r.Clock.Advance(3 * time.Hour)
 	board := signedInTab(t, r.Staff, "/kitchen")
 	board.counts(".card", 2)
+	board.sees(".card", "Ticket of 2")
 	cancel(r, watched)
 	board.sees(".withdrawn", "Do not make #2")
 
@@ -88,7 +97,7 @@ func TestANoticeNotToCookStaysUntilSomeoneHasSeenIt(t *testing.T) {
 	cancel(r, r.PaidOrder())
 	board.visit(r.Node.URL + "/kitchen")
 	board.counts(".withdrawn", 3)
-	assert.Regexp(t, `(?s)Do not make #2.*Do not make #3.*Do not make #4`, board.text(".cancellations"))
+	assert.Regexp(t, `(?s)Do not make #2 · Ticket of 2.*Do not make #3 · Ticket of 2.*Do not make #1 · Cancelled`, board.text(".cancellations"))
 	board.counts(".offline", 0)
 
 	board.press("Got it")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tiffin/tiffin/channel"
 	"github.com/tiffin/tiffin/channel/alipay/alipaysim"
 	"github.com/tiffin/tiffin/channel/simulator"
 	"github.com/tiffin/tiffin/channel/wechat/wechatsim"
@@ -46,6 +47,7 @@ type Rig struct {
 func Start(t testing.TB, settings ...node.Environment) *Rig {
 	t.Helper()
 	r := Prepare(t, settings...)
+	r.Clock.skipNearMidnight()
 	r.Restart()
 	r.Callers = Furnish(t, r.Node.URL, r.Node.Store)
 	return r
@@ -128,6 +130,13 @@ func (c *Clock) Advance(by time.Duration) { c.ahead.Add(int64(by)) }
 
 // AdvanceTo puts the clock forward to a time, unless that has passed.
 func (c *Clock) AdvanceTo(when time.Time) { c.Advance(max(0, when.Sub(c.Now()))) }
+
+// skipNearMidnight starts the next day if this one is nearly over, since tickets, takings and bills start again then.
+func (c *Clock) skipNearMidnight() {
+	const longerThanATest = 15 * time.Minute
+	year, month, day := c.Now().Add(longerThanATest).In(channel.Zone).Date()
+	c.AdvanceTo(time.Date(year, month, day, 0, 0, 0, 0, channel.Zone))
+}
 
 // Log collects output from many goroutines.
 type Log struct {

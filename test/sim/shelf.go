@@ -68,7 +68,7 @@ func (s *shelf[State]) Revision(_ context.Context, id string) (int, error) {
 
 func (s *shelf[State]) Commit(_ context.Context, change *persistence.Change) error {
 	s.mayCrash("crash before a commit", change.ID)
-	if change.Forecast != nil && s.chance(0.5) { // Or else the order is on another node.
+	if change.Forecast != nil && s.chance(0.5) { // Or else the forecast is lost.
 		s.spawn(s.within(5*time.Millisecond), func() { s.foretell(change) })
 	}
 	s.travel(change.ID)

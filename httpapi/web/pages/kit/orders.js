@@ -52,14 +52,16 @@ export const optionsOf = (line) => (line.options ?? []).map((option) => option.n
  * @param {Order} order
  * @param {import('./types.js').Line} line
  */
-export const unitsRefunded = (order, line) => order.lifecycle.refundedLines?.find(({ lineId }) => lineId === line.lineId)?.quantity ?? 0;
+export function unitsLeft(order, line) {
+  return line.quantity - (order.lifecycle.refundedLines?.find(({ lineId }) => lineId === line.lineId)?.quantity ?? 0);
+}
 
 /**
  * @param {Order} order
  * @param {import('./types.js').Line} line
  */
 export function refundMark(order, line) {
-  const units = unitsRefunded(order, line);
+  const units = line.quantity - unitsLeft(order, line);
   return units > 0 && h('small.left-out', t('{0} of {1} refunded', units, line.quantity));
 }
 
@@ -74,11 +76,11 @@ export function addressOf({ address }) {
 /** @param {Order} order */
 export function bill(order) {
   const row = (name, amount, kind = 'div') => h(kind, h('dt', name), h('dd', yuan(amount)));
-  const dish = (line, refunded) => [
-    refunded > 0 && [h('s', line.quantity), ' '], `${line.quantity - refunded} × ${line.name}`, h('small', optionsOf(line)), refundMark(order, line),
+  const dish = (line, left) => [
+    left < line.quantity && [h('s', line.quantity), ' '], `${left} × ${line.name}`, h('small', optionsOf(line)), refundMark(order, line),
   ];
   return h('dl.bill',
-    order.items.map((line) => row(dish(line, unitsRefunded(order, line)), fromFen(toFen(line.unitPrice) * line.quantity))),
+    order.items.map((line) => row(dish(line, unitsLeft(order, line)), fromFen(toFen(line.unitPrice) * line.quantity))),
     toFen(order.deliveryFee) > 0 && row(t('Delivery fee'), order.deliveryFee),
     order.adjustments?.map((adjustment) => row(adjustment.kind, adjustment.amount)),
     row(t('Total'), order.total, 'div.total'),

@@ -5,7 +5,7 @@ import { h } from './dom.js';
 import { amountField, reasonField, typedAmount } from './fields.js';
 import { fromFen, toFen, yuan } from './format.js';
 import { t } from './i18n.js';
-import { optionsOf, ticketOf, unitsRefunded } from './orders.js';
+import { optionsOf, ticketOf, unitsLeft } from './orders.js';
 
 /** @typedef {import('./types.js').Order} Order */
 /** @typedef {import('./types.js').Payment} Payment */
@@ -27,7 +27,7 @@ export function fenLeft(payment) {
  */
 function lineFields(order) {
   const element = h('fieldset.stack.scrolls', { oninput: check }, order.items.map((line) => {
-    const left = line.quantity - unitsRefunded(order, line);
+    const left = unitsLeft(order, line);
     return field(`${line.name} ${optionsOf(line)}`, { name: `line${line.lineId}`, type: 'number', min: 0, max: left, placeholder: 0 },
       t('{0} each, {1} left', yuan(line.unitPrice), left));
   }));

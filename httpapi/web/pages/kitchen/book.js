@@ -1,5 +1,6 @@
 // The orders that a board knows. Events only say what to read, so the board is right with or without them.
 import { Problem, serverNow, unlessMissing } from '../kit/api.js';
+import { businessDay } from '../kit/format.js';
 import { byAge, KITCHEN_STATUSES } from '../kit/orders.js';
 import { storedIds } from './tablet.js';
 import { Withdrawn } from './withdrawn.js';
@@ -47,7 +48,7 @@ export class Book {
     this.#api = api;
     this.shop = shop;
     this.#listener = listener;
-    this.withdrawn = new Withdrawn(shop.id);
+    this.withdrawn = new Withdrawn(shop.id, (order) => this.earlierDayOf(order));
     this.#shown = storedIds(`tiffin.shown.${shop.id}`);
     this.#shownBefore = this.#shown.read();
   }
@@ -58,6 +59,16 @@ export class Book {
    */
   inStatus(status) {
     return [...this.#orders.values()].filter((order) => order.status === status).sort(byAge);
+  }
+
+  /**
+   * Gives the business day of an order's ticket, or nothing if that is today. Tickets start again
+   * each day, so without it two orders could go by one number.
+   * @param {Order} order
+   */
+  earlierDayOf(order) {
+    const day = businessDay(order.lifecycle.paidAt, this.shop.timeZone);
+    return day < businessDay(serverNow(), this.shop.timeZone) ? day : '';
   }
 
   /** Lists the orders in the kitchen that have a refund under way. */

@@ -2,9 +2,9 @@
 import { serverNow } from '../kit/api.js';
 import { ask, button } from '../kit/controls.js';
 import { h } from '../kit/dom.js';
-import { businessDay, stopwatch, toFen, yuan } from '../kit/format.js';
+import { stopwatch, toFen, yuan } from '../kit/format.js';
 import { t } from '../kit/i18n.js';
-import { addressOf, fulfilments, optionsOf, refundMark, summaryOf, ticketOf, unitsRefunded } from '../kit/orders.js';
+import { addressOf, fulfilments, optionsOf, refundMark, summaryOf, ticketOf, unitsLeft } from '../kit/orders.js';
 import { askRefund } from '../kit/refunds.js';
 import { printTicket } from './ticket.js';
 
@@ -31,18 +31,17 @@ function nextStep({ status, fulfilment }) {
  * @param {Session} session
  * @param {Book} book
  * @param {Order} order
- * @param {string} today Tickets start again each day, so a card from another day says which.
+ * @param {string} earlierDay
  */
-export function card(session, book, order, today) {
+export function card(session, book, order, earlierDay) {
   const { paidAt, acceptBy, remindedAt, refundStatus, refundedAmount } = order.lifecycle;
   const [step, label] = nextStep(order);
-  const day = businessDay(paidAt, book.shop.timeZone);
   const element = h('article.card', { 'data-order': order.id, 'aria-label': ticketOf(order) },
     h('header',
       h('h3', ticketOf(order)),
       h(order.fulfilment === 'PICKUP' ? 'span.badge.info' : 'span.badge.plain', fulfilments[order.fulfilment]),
       h('time', { datetime: paidAt, 'data-accept-by': acceptBy })),
-    day < today && h('p.notice.plain', t('Ticket of {0}', day)),
+    earlierDay && h('p.notice.plain', t('Ticket of {0}', earlierDay)),
     remindedAt && h('p.notice.bad', t('The customer is asking')),
     h('ul', order.items.map((line) => dish(order, line))),
     order.note && h('p.notice.warn', order.note),
@@ -67,7 +66,7 @@ export function card(session, book, order, today) {
  * @param {import('../kit/types.js').Line} line
  */
 function dish(order, line) {
-  const left = line.quantity - unitsRefunded(order, line);
+  const left = unitsLeft(order, line);
   return h('li', h('b', `${left}×`), h('div', left ? line.name : h('s', line.name), h('small', optionsOf(line)), refundMark(order, line)));
 }
 

@@ -1,9 +1,7 @@
 // The kitchen board: one shop's orders, in a column for each status.
-import { serverNow } from '../kit/api.js';
 import { brand, finder } from '../kit/controls.js';
 import { fill, h, liveList } from '../kit/dom.js';
 import { follow } from '../kit/feed.js';
-import { businessDay } from '../kit/format.js';
 import { t } from '../kit/i18n.js';
 import { KITCHEN_STATUSES, orderStatuses } from '../kit/orders.js';
 import { signedIn, signOutButton } from '../kit/session.js';
@@ -39,14 +37,13 @@ function showShops() {
  */
 function column(book, status) {
   const [count, cards] = [h('span.count'), h('div.cards')];
-  const show = liveList(cards, ([order, today]) => card(session, book, order, today));
+  const show = liveList(cards, ([order, earlierDay]) => card(session, book, order, earlierDay));
   return {
     element: h('section.column', { 'data-status': status }, h('h2', status === 'PAID' ? t('New') : orderStatuses[status], count), cards),
     draw() {
       const orders = book.inStatus(status);
       fill(count, orders.length);
-      const today = businessDay(serverNow(), book.shop.timeZone);
-      show(orders.map((order) => [order, today]));
+      show(orders.map((order) => [order, book.earlierDayOf(order)]));
     },
   };
 }

@@ -18,11 +18,15 @@ export class Withdrawn {
   #show;
   #clearAll = button(t('Clear all'), () => this.dismiss(...this.ids()), 'quiet');
 
-  /** @param {string} shopId */
-  constructor(shopId) {
+  /**
+   * @param {string} shopId
+   * @param {(order: Order) => string} earlierDayOf
+   */
+  constructor(shopId, earlierDayOf) {
     this.#dismissed = storedIds(`tiffin.dismissed.${shopId}`);
     const signs = h('div.signs');
-    this.#show = liveList(signs, (order) => this.#sign(order));
+    const show = liveList(signs, ([order, earlierDay]) => this.#sign(order, earlierDay));
+    this.#show = (orders) => show(orders.map((order) => [order, earlierDayOf(order)]));
     fill(this.element, signs, this.#clearAll);
   }
 
@@ -52,10 +56,14 @@ export class Withdrawn {
     this.#clearAll.hidden = this.#waiting.size < 2;
   }
 
-  /** @param {Order} order */
-  #sign(order) {
+  /**
+   * @param {Order} order
+   * @param {string} earlierDay
+   */
+  #sign(order, earlierDay) {
+    const headline = [t('Do not make {0}', ticketOf(order)), earlierDay && t('Ticket of {0}', earlierDay), cancelReasons[order.lifecycle.cancelReason]];
     return h('div.sign.withdrawn', { role: 'alert' },
-      h('div', h('b', t('Do not make {0}', ticketOf(order)), ' · ', cancelReasons[order.lifecycle.cancelReason]), h('p', summaryOf(order))),
+      h('div', h('b', headline.filter(Boolean).join(' · ')), h('p', summaryOf(order))),
       button(t('Got it'), () => this.dismiss(order.id)));
   }
 }
