@@ -21,31 +21,32 @@ func TestRewindBringsBackOnlyTheConsumersThatMayHaveSkipped(t *testing.T) {
 		require.NoError(t, err)
 		consumers[name] = consumer
 	}
-	read := func(name string) (ids []string) {
-		batch, err := consumers[name].FetchNoWait(10)
-		require.NoError(t, err)
-		for message := range batch.Messages() {
+	// A consumer learns of a message after the stream has acknowledged it, so each is waited for.
+	reads := func(name string, ids ...string) {
+		t.Helper()
+		for _, id := range ids {
+			message, err := consumers[name].Next(jetstream.FetchMaxWait(patience))
+			require.NoError(t, err, name)
 			require.NoError(t, message.DoubleAck(t.Context()))
-			ids = append(ids, message.Headers().Get(jetstream.MsgIDHeader))
+			require.Equal(t, id, message.Headers().Get(jetstream.MsgIDHeader), name)
 		}
-		return ids
 	}
 	publish(t, b, paid("demo", "1"))
 	trusted, err := ensure(t, b).StoredAt(t.Context(), 1)
 	require.NoError(t, err)
 	publish(t, b, paid("demo", "2"))
-	require.Len(t, read("current"), 2)
-	require.Len(t, read("new"), 2)
+	reads("current", "1", "2")
+	reads("new", "1", "2")
 	_, err = stream.ResetConsumerToSequence(t.Context(), "ahead", 10)
 	require.NoError(t, err)
 
 	require.NoError(t, b.Rewind(t.Context(), time.Now().Add(time.Hour)))
 	publish(t, b, paid("demo", "3"))
-	require.Equal(t, []string{"3"}, read("ahead"))
-	require.Equal(t, []string{"3"}, read("current"))
+	reads("ahead", "3")
+	reads("current", "3")
 
 	require.NoError(t, b.Rewind(t.Context(), trusted))
-	require.Equal(t, []string{"2", "3"}, read("current"))
-	require.Equal(t, []string{"1", "2", "3"}, read("behind"))
-	require.Equal(t, []string{"3"}, read("new"))
+	reads("current", "2", "3")
+	reads("behind", "1", "2", "3")
+	reads("new", "3")
 }

@@ -238,6 +238,7 @@ func TestADismissedDifferenceStaysDismissed(t *testing.T) {
 func TestTwoNodesCatchUpOnEachDayOnceAndWaitForABillThatIsLate(t *testing.T) {
 	r := start(t)
 	day := scale.MoveToDay(r, 1)
+	r.Count(`with installed as (update installation set created_at = $1) select 0`, day.Add(-time.Hour))
 	r.PaidPayment("invoice", "10.00")
 	scale.MoveToDay(r, 3) // At 08:00, so yesterday's bill is not due yet.
 	r.Alipay.Inject(simulator.Fault{Kind: simulator.SystemError, Operation: simulator.OpBill, Times: 1})

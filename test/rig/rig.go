@@ -133,7 +133,7 @@ func (c *Clock) AdvanceTo(when time.Time) { c.Advance(max(0, when.Sub(c.Now())))
 
 // skipNearMidnight starts the next day if this one is nearly over, since tickets, takings and bills start again then.
 func (c *Clock) skipNearMidnight() {
-	const longerThanATest = 15 * time.Minute
+	const longerThanATest = 2 * time.Minute
 	year, month, day := c.Now().Add(longerThanATest).In(channel.Zone).Date()
 	c.AdvanceTo(time.Date(year, month, day, 0, 0, 0, 0, channel.Zone))
 }
