@@ -28,11 +28,12 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	t.Parallel()
 	dir, usedDir := t.TempDir(), t.TempDir()
 	other := open(t, bus.Config{DataDir: usedDir, Listen: "127.0.0.1:0", SubscriberPassword: password})
+	portTaken := "TIFFIN_NATS_LISTEN: listen tcp " + other.Address() + ": bind: address already in use"
 	for want, cfg := range map[string]bus.Config{
 		"needs TIFFIN_DATA_DIR":                 {},
 		"needs TIFFIN_NATS_SUBSCRIBER_PASSWORD": {DataDir: dir, Listen: "127.0.0.1:0"},
 		"TIFFIN_NATS_LISTEN must be host:port":  {DataDir: dir, Listen: "4222", SubscriberPassword: password},
-		"TIFFIN_NATS_LISTEN: listen tcp":        {DataDir: dir, Listen: other.Address(), SubscriberPassword: password},
+		portTaken:                               {DataDir: dir, Listen: other.Address(), SubscriberPassword: password},
 		"cannot be used with TIFFIN_NATS_URL":   {URL: other.Address(), Listen: "127.0.0.1:0", SubscriberPassword: password},
 		"is in use by another process":          {DataDir: usedDir},
 		"keeps one replica":                     {DataDir: dir, Replicas: 3},

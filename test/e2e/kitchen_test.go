@@ -36,9 +36,7 @@ func requireNoOrders(r *rig.Rig, code fault.Code) {
 
 // advanceToShopTime puts the clock forward to tomorrow at a time of day in Shanghai.
 func advanceToShopTime(r *rig.Rig, hour, minute int) {
-	zone := time.FixedZone("Shanghai", 8*60*60)
-	year, month, day := r.Clock.Now().In(zone).Date()
-	r.Clock.AdvanceTo(time.Date(year, month, day+1, hour, minute, 0, 0, zone))
+	r.Clock.AdvanceTo(r.Clock.Midnight(1).Add(time.Duration(60*hour+minute) * time.Minute))
 }
 
 func TestTicketNumbersAreUniqueInAShopsDay(t *testing.T) {

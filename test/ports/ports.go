@@ -22,7 +22,7 @@ func Reserve() int {
 	var config net.ListenConfig
 	for range count {
 		port := first + rand.IntN(count)
-		address := loopback(port)
+		address := Address(port)
 		claim, err := config.ListenPacket(context.Background(), "udp", address)
 		if err != nil {
 			continue
@@ -36,6 +36,7 @@ func Reserve() int {
 }
 
 // ReserveAddress is Reserve as a host and port.
-func ReserveAddress() string { return loopback(Reserve()) }
+func ReserveAddress() string { return Address(Reserve()) }
 
-func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+// Address is the loopback address with a port.
+func Address(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }

@@ -131,11 +131,18 @@ func (c *Clock) Advance(by time.Duration) { c.ahead.Add(int64(by)) }
 // AdvanceTo puts the clock forward to a time, unless that has passed.
 func (c *Clock) AdvanceTo(when time.Time) { c.Advance(max(0, when.Sub(c.Now()))) }
 
+// Midnight gives the start of the day that is some days from today, in the zone of the channels and the rig's shop.
+func (c *Clock) Midnight(days int) time.Time {
+	year, month, today := c.Now().In(channel.Zone).Date()
+	return time.Date(year, month, today+days, 0, 0, 0, 0, channel.Zone)
+}
+
 // skipNearMidnight starts the next day if this one is nearly over, since tickets, takings and bills start again then.
 func (c *Clock) skipNearMidnight() {
 	const longerThanATest = 2 * time.Minute
-	year, month, day := c.Now().Add(longerThanATest).In(channel.Zone).Date()
-	c.AdvanceTo(time.Date(year, month, day, 0, 0, 0, 0, channel.Zone))
+	if next := c.Midnight(1); next.Sub(c.Now()) <= longerThanATest {
+		c.AdvanceTo(next)
+	}
 }
 
 // Log collects output from many goroutines.

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiffin/tiffin/channel"
 	"github.com/tiffin/tiffin/channel/simulator"
 	"github.com/tiffin/tiffin/domain/cases"
 	"github.com/tiffin/tiffin/domain/money"
@@ -26,9 +25,8 @@ import (
 
 // MoveToDay puts the clock at 08:00 in UTC+8, some days from today, and gives that day's midnight.
 func MoveToDay(r *rig.Rig, days int) time.Time {
-	now := r.Clock.Now().In(channel.Zone)
-	day := time.Date(now.Year(), now.Month(), now.Day()+days, 0, 0, 0, 0, channel.Zone)
-	r.Clock.Advance(day.Add(8 * time.Hour).Sub(now))
+	day := r.Clock.Midnight(days)
+	r.Clock.Advance(day.Add(8 * time.Hour).Sub(r.Clock.Now()))
 	return day
 }
 

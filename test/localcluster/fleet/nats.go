@@ -69,7 +69,7 @@ func (s *NATSServer) Start(ctx context.Context) error {
 	if s.process, err = launch(s.output, map[string]string{natsVariable: string(described)}, program); err != nil {
 		return err
 	}
-	return await(ctx, s.Name+" to listen", func() bool { return Listening(ctx, Address(s.Port)) })
+	return await(ctx, s.Name+" to listen", func() bool { return Listening(ctx, ports.Address(s.Port)) })
 }
 
 // Kill is kill -9.
@@ -94,7 +94,7 @@ func NewNATS(size int, dir string, output func(name string) io.Writer) NATS {
 	for i := range servers {
 		name := fmt.Sprint("nats-", i+1)
 		servers[i] = &NATSServer{Name: name, StoreDir: filepath.Join(dir, name), Port: ports.Reserve(), ClusterPort: ports.Reserve(), output: output(name)}
-		routes[i] = "nats://" + Address(servers[i].ClusterPort)
+		routes[i] = "nats://" + ports.Address(servers[i].ClusterPort)
 	}
 	if size > 1 {
 		for _, s := range servers {
@@ -125,7 +125,7 @@ func (n NATS) Kill() {
 func (n NATS) URL() string {
 	urls := make([]string, len(n))
 	for i, s := range n {
-		urls[i] = "nats://" + Address(s.Port)
+		urls[i] = "nats://" + ports.Address(s.Port)
 	}
 	return strings.Join(urls, ",")
 }

@@ -7,9 +7,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/tiffin/tiffin/test/ports"
 )
 
 const loopback = "127.0.0.1"
@@ -92,9 +93,6 @@ func await(ctx context.Context, what string, holds func() bool) error {
 	return nil
 }
 
-// Address is the loopback address with a port.
-func Address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
-
 // Listening reports whether an address takes connections.
 func Listening(ctx context.Context, address string) bool {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
@@ -102,5 +100,5 @@ func Listening(ctx context.Context, address string) bool {
 }
 
 func listen() (net.Listener, error) {
-	return new(net.ListenConfig).Listen(context.Background(), "tcp", Address(0))
+	return new(net.ListenConfig).Listen(context.Background(), "tcp", ports.Address(0))
 }
